@@ -1,0 +1,1 @@
+"""Runs a coding agent in a throwaway sandbox and hands back a git branch with a verdict."""

@@ -1,0 +1,182 @@
+"""What happens in a run, in the order that it happens. The log only ever grows."""
+
+import time
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from runner.frozen import Frozen
+from runner.record.judgement import Judgement, Strength
+from runner.task.contract import Contract
+
+Stop = Literal[
+    "submitted", "max_turns", "max_cost", "timeout", "stalled", "blocked", "refused", "interrupted", "error"
+]
+
+
+class Timed(Frozen):
+    at: float = Field(default_factory=time.time)
+
+
+class Started(Timed):
+    """The first event, and the first again each time that the run is continued."""
+
+    type: Literal["started"] = "started"
+    command: Literal["run", "verify", "continue"]
+    contract: Contract
+    model: str | None
+    sandbox: str
+    branch: str | None = None
+    grants: tuple[str, ...] = ()
+    batch: str | None = None
+    """The batch, or the set of repeats, that this run is a trial of."""
+    source: str | None = None
+    """The task's file, or its GitHub issue's URL."""
+
+
+class Phase(Timed):
+    type: Literal["phase"] = "phase"
+    name: str
+
+
+class Notice(Timed):
+    """Something that the user should know, which is not part of the verdict."""
+
+    type: Literal["notice"] = "notice"
+    text: str
+
+
+class Conversation(Timed):
+    """The model's history starts here: at the first turn, and afresh near the context limit."""
+
+    type: Literal["conversation"] = "conversation"
+    system: str
+    opening: str
+
+
+class Usage(Frozen):
+    input: int = 0
+    """Uncached tokens only."""
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+
+class Turn(Timed):
+    """One model call. A reply that was billed but unusable is a turn too."""
+
+    type: Literal["turn"] = "turn"
+    number: int
+    blocks: tuple[dict[str, Any], ...]
+    """The reply in the Messages API's form, exactly as it must be sent back."""
+    usage: Usage = Usage()
+    cost_usd: float | None
+    seconds: float
+
+
+class Action(Timed):
+    type: Literal["action"] = "action"
+    turn: int
+    call_id: str
+    code: str
+    output: str
+    """As the model saw it."""
+    failed: bool
+    empty: bool = False
+    """It printed nothing, or a function that it called found nothing."""
+    seconds: float
+
+
+class Told(Timed):
+    """Text for the model that no action printed: feedback on an attempt, or a reviewer's comment."""
+
+    type: Literal["told"] = "told"
+    text: str
+
+
+class Snapshot(Timed):
+    """The files after a turn that changed them."""
+
+    type: Literal["snapshot"] = "snapshot"
+    turn: int
+    tree: str
+    paths: tuple[str, ...]
+
+
+class Advice(Timed):
+    """The agent ran the checks without submitting."""
+
+    type: Literal["advice"] = "advice"
+    turn: int
+    red: bool
+
+
+class Gated(Timed):
+    """A call of a function that has no undo. It is written before the function runs."""
+
+    type: Literal["gated"] = "gated"
+    turn: int
+    name: str
+    arguments: dict[str, Any]
+    allowed: bool
+
+
+class Attempt(Timed):
+    type: Literal["attempt"] = "attempt"
+    turn: int
+    tree: str
+    summary: str
+    """The agent's claim. It is never an input to the verdict."""
+    visible: Judgement
+    """Without the hidden tests. It alone steers the agent."""
+    recorded: Judgement
+
+
+class Measured(Timed):
+    type: Literal["measured"] = "measured"
+    tree: str
+    strength: Strength
+
+
+class Stopped(Timed):
+    type: Literal["stopped"] = "stopped"
+    stop: Stop
+    detail: str = ""
+
+
+class FileChange(Frozen):
+    path: str
+    added: int | None
+    """None for a binary file."""
+    removed: int | None
+
+
+class Saved(Timed):
+    """The last event: the work is on the branch."""
+
+    type: Literal["saved"] = "saved"
+    tree: str
+    commit: str | None
+    """None for `verify`, which makes no branch."""
+    files: tuple[FileChange, ...]
+    left_out: tuple[str, ...] = ()
+    """Caches and ignored files that were in the worktree."""
+
+
+Event = Annotated[
+    Started
+    | Phase
+    | Notice
+    | Conversation
+    | Turn
+    | Action
+    | Told
+    | Snapshot
+    | Advice
+    | Gated
+    | Attempt
+    | Measured
+    | Stopped
+    | Saved,
+    Field(discriminator="type"),
+]

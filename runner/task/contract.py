@@ -1,0 +1,68 @@
+"""The contract: everything that a verdict depends on, frozen before the model is called."""
+
+from pathlib import Path
+from typing import Literal
+
+from runner.frozen import Frozen
+
+Kind = Literal["tests", "types", "lint", "build", "acceptance"]
+Author = Literal["repo", "task", "hidden", "derived", "candidate"]
+
+
+class Check(Frozen):
+    name: str
+    kind: Kind
+    """`acceptance` is a command that the task names as a criterion."""
+    command: str
+    folder: str = "."
+    report: str | None = None
+    """A JUnit or SARIF file that the command writes, relative to `folder`."""
+    timeout: float = 900
+    origin: str = "runner.toml"
+    """The file that it was detected from or named in."""
+
+
+class Scope(Frozen):
+    """Patterns in gitignore syntax. With nothing `allowed`, all that is not forbidden is."""
+
+    allowed: tuple[str, ...] = ()
+    forbidden: tuple[str, ...] = ()
+
+
+class Limits(Frozen):
+    turns: int
+    cost_usd: float
+    seconds: float
+    action_seconds: float
+    stalled_attempts: int
+
+
+class Overlay(Frozen):
+    """Test files that are laid over the repo, replacing files of the same name."""
+
+    author: Literal["task", "hidden", "derived"]
+    tree: str
+    approved: bool = True
+    """False for derived tests that nobody accepted: the best verdict is then `review`."""
+
+
+class Contract(Frozen):
+    title: str
+    goal: str
+    """The task as the agent reads it. Empty when `verify` is given none."""
+    repo: Path
+    base: str
+    """The commit that the change is measured against."""
+    start: str
+    """The tree that the agent starts on: the base with the visible overlays."""
+    checks: tuple[Check, ...]
+    not_run: tuple[str, ...] = ()
+    """Detected checks that the task left out."""
+    overlays: tuple[Overlay, ...] = ()
+    scope: Scope = Scope()
+    may_change_tests: tuple[str, ...] = ()
+    may_change_checks: tuple[str, ...] = ()
+    needs_evidence: bool = True
+    limits: Limits
+    not_enforced: tuple[str, ...] = ()
+    """What the task asks and no check can hold. It still reaches the agent."""

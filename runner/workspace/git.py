@@ -1,0 +1,66 @@
+"""Running git on the host so that it obeys nothing from the caller's environment, and runs no hook."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from runner.errors import InputError, RunError
+
+NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+_RUN_NOTHING = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
+
+
+class GitError(RunError):
+    pass
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+    config: tuple[str, ...] = ()
+
+    def __call__(self, *args: str | Path, stdin: bytes = b"") -> bytes:
+        with self.open(*args) as process:
+            out, errors = process.communicate(stdin)
+        if process.returncode:
+            raise GitError(f"git {args[0]}: {errors.decode(errors='replace').strip()}")
+        return out
+
+    def line(self, *args: str | Path, stdin: bytes = b"") -> str:
+        return os.fsdecode(self(*args, stdin=stdin)).removesuffix("\n")
+
+    def maybe(self, *args: str | Path) -> str | None:
+        """For questions to which git says no by failing."""
+        try:
+            return self.line(*args)
+        except GitError:
+            return None
+
+    def names(self, *args: str | Path) -> list[bytes]:
+        """The fields of a command that was given `-z`."""
+        return self(*args).split(b"\0")[:-1]
+
+    def using(self, **env: str | Path) -> "Git":
+        return replace(self, env={**self.env, **{name: str(value) for name, value in env.items()}})
+
+    def open(self, *args: str | Path) -> "subprocess.Popen[bytes]":
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith("GIT_CONFIG_")
+        }
+        if self.env.keys() >= NO_CONFIG.keys():
+            inherited = {"PATH": os.environ.get("PATH", os.defpath)}
+        options = [part for setting in _RUN_NOTHING + self.config for part in ("-c", setting)]
+        try:
+            return subprocess.Popen(
+                ["git", "-C", self.cwd, *options, *args],
+                env={**inherited, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **self.env},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                process_group=0,  # Ctrl-C is ours to handle: it must not cut a save short.
+            )
+        except FileNotFoundError:
+            raise InputError("git is not installed, or not on PATH.") from None
