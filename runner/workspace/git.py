@@ -55,7 +55,7 @@ class Git:
         options = [part for setting in _RUN_NOTHING + self.config for part in ("-c", setting)]
         try:
             return subprocess.Popen(
-                ["git", "-C", self.cwd, *options, *args],
+                ["git", "-C", self.env.get("GIT_WORK_TREE", self.cwd), *options, *args],
                 env={**inherited, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **self.env},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -1,0 +1,90 @@
+"""A run's folder, and its event log as it is written and read."""
+
+import fcntl
+import json
+import secrets
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Self, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from runner.errors import InputError
+from runner.home import home
+from runner.record.events import Event, Notice, Phase
+
+FORMAT = 1
+Listener = Callable[[Event], None]
+E = TypeVar("E")
+
+
+class Record:
+    """Used as a context manager it is open for writing, and locked: that is what makes a run live."""
+
+    def __init__(self, folder: Path, listener: Listener | None = None) -> None:
+        self.id, self.folder = folder.name, folder
+        self.events = _read(folder / "events.jsonl")
+        self.mask: Callable[[str], str] = str
+        """Takes secrets out of text before it is stored."""
+        self._listener = listener
+        self._lock = threading.RLock()
+
+    @classmethod
+    def new(cls, listener: Listener | None = None, run_id: str | None = None) -> Self:
+        folder = home("runs") / (run_id or secrets.token_hex(4))
+        folder.mkdir()
+        (folder / "events.jsonl").write_text(json.dumps({"format": FORMAT}) + "\n")
+        return cls(folder, listener)
+
+    def __enter__(self) -> Self:
+        self._file = (self.folder / "events.jsonl").open("r+b", buffering=0)
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._file.close()
+            raise InputError(f"Run {self.id} is still going.") from None
+        self._file.seek(self._file.read().rfind(b"\n") + 1)
+        self._file.truncate()  # A line that a kill cut short.
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def add(self, event: Event) -> None:
+        line = event.model_dump_json()
+        if (masked := self.mask(line)) != line:
+            event = type(event).model_validate_json(masked)
+        with self._lock:
+            self._file.write(f"{masked}\n".encode())
+            self.events.append(event)
+            if self._listener:
+                self._listener(event)
+
+    def tell(self, text: str) -> None:
+        self.add(Notice(text=text))
+
+    def phase(self, name: str) -> None:
+        self.add(Phase(name=name))
+
+    def all(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]
+
+    def last(self, kind: type[E]) -> E | None:
+        return next((event for event in reversed(self.events) if isinstance(event, kind)), None)
+
+
+def _read(path: Path) -> list[Event]:
+    header, *lines = path.read_bytes().split(b"\n")[:-1] or [b"{}"]
+    try:
+        if json.loads(header).get("format", FORMAT) > FORMAT:
+            raise InputError(f"{path} was written by a newer runner. Upgrade to read it.")
+        return [_adapter().validate_json(line) for line in lines]
+    except (ValidationError, json.JSONDecodeError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+@cache
+def _adapter() -> TypeAdapter[Event]:
+    return TypeAdapter(Event)

@@ -1,0 +1,93 @@
+"""The user's repository. A run adds a worktree while it lasts and a branch when it ends, and no more."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.errors import InputError
+from runner.workspace.git import Git, GitError
+
+
+@dataclass(frozen=True)
+class Repo:
+    root: Path
+    git_dir: Path
+    """The one that all its worktrees share."""
+    object_format: str
+
+    @classmethod
+    def find(cls, path: Path) -> "Repo":
+        """The repo that holds `path`."""
+        if not path.is_dir():
+            raise InputError(f"The repo {path} is not a folder.")
+        ask = ("--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-object-format")
+        try:
+            root, git_dir, object_format = Git(path).line("rev-parse", *ask).split("\n")
+        except GitError as error:
+            raise InputError(f"{path} is not in a git checkout. Name one with --repo. ({error})") from None
+        return cls(Path(root), Path(git_dir), object_format)
+
+    @property
+    def git(self) -> Git:
+        return Git(self.root)
+
+    def commit(self, ref: str) -> str:
+        if found := self.git.maybe("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"):
+            return found
+        advice = " Make a first commit." if ref == "HEAD" else ""
+        raise InputError(f"{ref!r} is not a commit in {self.root}.{advice}")
+
+    def merge_base(self, one: str, other: str) -> str:
+        if found := self.git.maybe("merge-base", one, other):
+            return found
+        raise InputError(
+            f"{one[:10]} and {other[:10]} share no history. In a shallow clone, fetch more of it."
+        )
+
+    def tip(self, branch: str) -> str | None:
+        return self.git.maybe("rev-parse", "--verify", f"refs/heads/{branch}")
+
+    def move_branch(self, branch: str, commit: str, *, replacing: str | None) -> None:
+        """Fails unless the branch is still at `replacing`, or new when that is None."""
+        self.git("update-ref", "-m", "runner", f"refs/heads/{branch}", commit, replacing or "")
+
+    def unfiltered(self) -> Git:
+        """Git for reading the checkout's files. They may name any filter in the config, so all are off."""
+        keys = self.git.maybe("config", "--name-only", "--get-regexp", r"^filter\.") or ""
+        drivers = {key.rpartition(".")[0] for key in keys.splitlines()}
+        off = tuple(f"{name}.{key}" for name in drivers for key in ("clean=", "process=", "required=false"))
+        return Git(self.root, config=(*off, "core.splitIndex=false", "core.safecrlf=false"))
+
+    def is_dirty(self) -> bool:
+        return bool(self.unfiltered()("status", "--porcelain", "--ignore-submodules=dirty"))
+
+    def identity(self) -> dict[str, str]:
+        """The variables that make a commit the user's, or the runner's if git knows no name."""
+        ident = Git(self.root, config=("user.useConfigOnly=true",)).maybe("var", "GIT_COMMITTER_IDENT")
+        name, _, rest = (ident or "runner <runner@localhost>").partition(" <")
+        values = {"NAME": name, "EMAIL": rest.partition(">")[0]}
+        return {f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in values.items()}
+
+    def add_worktree(self, path: Path, commit: str) -> Path:
+        """Register an empty worktree, and return its git dir."""
+        with self._locked():
+            self.git("worktree", "add", "--force", "--detach", "--no-checkout", path, commit)
+        return path / (path / ".git").read_text().removeprefix("gitdir: ").rstrip("\n")
+
+    def forget_worktree(self, path: Path) -> None:
+        """Unregister one whose folder is gone. `worktree prune` would take the user's own too."""
+        with self._locked():
+            self.git.maybe("worktree", "remove", "--force", "--force", path)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        # Git reads every worktree's entry when it adds one, and fails on one that is half made.
+        folder = os.open(self.git_dir, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
