@@ -1,0 +1,1 @@
+"""Runs one check in a sandbox, and reads what its tools report."""

@@ -1,0 +1,91 @@
+"""What a tool's module offers, and what it is given."""
+
+import posixpath
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from runner.evaluator.observation import Case, Finding
+from runner.evaluator.tools.command import Call
+from runner.task.contract import Check
+from runner.workspace.tree import Tree
+from sandboxes.protocol import WORKSPACE, Output, Sandbox
+
+MAX_REPORT = 64 * 2**20
+MAX_DETAIL = 1200
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One tool's part in one run of a check."""
+
+    sandbox: Sandbox
+    check: Check
+    tree: Tree
+    call: Call | None
+    """Where the command names the tool. None when it may hide in a wrapper, such as `make test`."""
+    scratch: str
+    """A new folder outside the workspace, with a name that nobody can foresee."""
+    only: Collection[str] | None = None
+    """The ids of the tests that matter. Running more is allowed."""
+
+    @property
+    def folder(self) -> str:
+        return self.call.folder if self.call else self.check.folder
+
+    def read(self, name: str) -> bytes | None:
+        """A file in the scratch folder, unless it is missing, a link or too large."""
+        return self.sandbox.read(posixpath.join(self.scratch, name), limit=MAX_REPORT)
+
+    def path(self, reported: str) -> str:
+        """From the repo's root, for a path or file URL as the tool wrote it. One outside stays absolute."""
+        full = posixpath.normpath(posixpath.join(WORKSPACE, self.folder, reported.removeprefix("file://")))
+        return full.removeprefix(f"{WORKSPACE}/")
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to run the command so that the tool leaves a report."""
+
+    text: str | None = None
+    """In place of the call's text, such as `f"{job.call.text} --json"`."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    prepend: Mapping[str, str] = field(default_factory=dict)
+    """Put before what a variable holds already: with a colon if its name ends in PATH, else a space."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """By name in the scratch folder. The folder exists whether or not there are any."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The tool's part of an `Observation`."""
+
+    tests: dict[str, Case] | None = None
+    findings: tuple[Finding, ...] | None = None
+    examined: frozenset[str] | None = None
+    distrust: str | None = None
+
+
+class Tool(Protocol):
+    """A module, listed in `table.TOOLS`."""
+
+    def launch(self, job: Job) -> Launch:
+        """Without a call, only what is harmless to a command that never runs this tool."""
+
+    def read(self, job: Job, output: Output) -> Reading | None:
+        """None when there is no sign that the tool ran; after a call, that is a missing report.
+        The output is whole up to `MAX_REPORT`, and has no colours."""
+
+
+def plain(text: str) -> str:
+    """Without terminal colours."""
+    return _ESCAPES.sub("", text)
+
+
+def shorten(text: str, limit: int = MAX_DETAIL) -> str:
+    """Head and tail."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]}\n[...]\n{text[-(limit // 2 - 7) :]}"
