@@ -1,0 +1,1 @@
+"""One module for each language. `runner.environment.table` lists them."""
