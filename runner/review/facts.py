@@ -1,0 +1,109 @@
+"""What there is to say of a run's terms and its result, in the same words for every view."""
+
+from collections.abc import Sequence
+
+from runner.record.events import FileChange, Started
+from runner.record.judgement import Verdict
+from runner.record.result import Result
+from runner.review.screen import Fact
+from runner.review.text import count, duration, model_name, money, ranges, some
+
+_MEANINGS: dict[Verdict | None, str] = {
+    "pass": "The criteria hold, and nothing that worked is broken.",
+    "review": "The checks are green, but a person has to accept why.",
+    "fail": "The change does not meet the task's checks.",
+    "error": "The evaluator could not tell. This says nothing about the change.",
+    None: "The work was not judged.",
+}
+
+
+def meaning(result: Result) -> str:
+    return _MEANINGS[result.verdict]
+
+
+def outcome(result: Result) -> str:
+    return result.verdict or ("interrupted" if result.stop else "unfinished")
+
+
+def terms(started: Started) -> list[Fact]:
+    contract, limits = started.contract, started.contract.limits
+    bounds = f"{count(limits.turns, 'turn')}, {money(limits.cost_usd)}, {duration(limits.seconds)}"
+    scope = {
+        "may touch": contract.scope.allowed,
+        "must not touch": contract.scope.forbidden,
+        "may change the tests": contract.may_change_tests,
+        "may change the checks": contract.may_change_checks,
+    }
+    return [
+        Fact("model", [model_name(started.model)] if started.model else []),
+        Fact("sandbox", [started.sandbox]),
+        Fact("checks", [", ".join(check.name for check in contract.checks) or "none"]),
+        Fact("not run", contract.not_run, "warning"),
+        Fact("scope", [f"{rule} {some(paths, 10)}" for rule, paths in scope.items() if paths]),
+        Fact("limits", [f"{bounds}; {duration(limits.action_seconds)} an action"] if started.model else []),
+        Fact("grants", [", ".join(started.grants) or "none"], "warning" if started.grants else ""),
+        Fact("unenforced", contract.not_enforced, "warning"),
+    ]
+
+
+def findings(result: Result) -> list[Fact]:
+    """What was shown, and how much a green is worth."""
+    untested, survivors = result.strength.untested, result.strength.survivors
+    lines = [f"{path}: {some(ranges(numbers), 12)}" for path, numbers in (untested or {}).items() if numbers]
+    unnoticed = [
+        f"{each.path}:{each.line}: the tests would not notice this: `{each.before}` → `{each.after}`"
+        for each in survivors or ()
+    ]
+    coverage = ["the tests run every changed line"] if untested is not None and not lines else []
+    noticed = result.strength.mutants - len(unnoticed)
+    mutation = [f"the tests noticed {noticed} of {count(result.strength.mutants, 'mutant')}"]
+    return [
+        Fact("shown", [*result.shown, *coverage, *(mutation if result.strength.mutants else [])]),
+        Fact("untested", lines, "warning"),
+        Fact("mutants", unnoticed, "warning"),
+    ]
+
+
+def gaps(result: Result) -> list[Fact]:
+    return [Fact("not run", result.not_run, "warning"), Fact("unenforced", result.not_enforced, "warning")]
+
+
+def effort(result: Result) -> list[Fact]:
+    if not result.model:
+        return []
+    spent = f"{count(result.turns, 'turn')}, {money(result.cost_usd)}, {duration(result.seconds)}"
+    cut_short = result.stop not in ("submitted", None)
+    return [
+        Fact("model", [f"{model_name(result.model)}; {spent}"]),
+        Fact("stopped", [str(result.stop)] if cut_short else [], "warning"),
+        Fact("attempts", [attempts(result)] if result.attempts else []),
+    ]
+
+
+def attempts(result: Result) -> str:
+    verdicts = [attempt.verdict for attempt in result.attempts]
+    path = " → ".join(verdicts if len(verdicts) <= 8 else [*verdicts[:3], "…", *verdicts[-3:]])
+    if result.clean:
+        return "pass at the first attempt, with no stumble"
+    if result.first_attempt != verdicts[0]:
+        path += f"; the first counts as {result.first_attempt}"
+    stumbles = {"failed action": result.failed_actions, "red check run": result.red_check_runs}
+    before = " and ".join(count(number, noun) for noun, number in stumbles.items() if number)
+    return f"{path}; {before} before the first" if before else path
+
+
+def size(files: Sequence[FileChange]) -> str:
+    if not files:
+        return "no change"
+    added, removed = sum(file.added or 0 for file in files), sum(file.removed or 0 for file in files)
+    return f"{count(len(files), 'file')}, +{added:,} -{removed:,}"
+
+
+def file_sizes(files: Sequence[FileChange]) -> list[str]:
+    return [f"{f.path} {'(binary)' if f.added is None else f'+{f.added} -{f.removed}'}" for f in files]
+
+
+def check_table(result: Result) -> list[tuple[str, ...]]:
+    """With its heading."""
+    rows = [(check.status, check.name, check.base or "-", check.candidate or "-") for check in result.checks]
+    return [("status", "check", "base", "candidate"), *rows] if rows else []

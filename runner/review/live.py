@@ -1,0 +1,97 @@
+"""A run as it happens. Lines scroll by; a terminal also keeps a status line under them."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from runner.record import events
+from runner.review.progress import event_lines
+from runner.review.screen import Line, Screen
+from runner.review.text import duration, money, one_line
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.live import Live
+
+
+class LiveView:
+    """A listener. Safe to call from any thread."""
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self._lock = threading.RLock()
+        self._began = time.monotonic()
+        self._phase, self._turn = "starting", 0
+        self._spent: float | None = 0
+        self._status: Live | None = None
+
+    def __call__(self, event: events.Event) -> None:
+        with self._lock, suppress(OSError):  # A closed pipe or terminal must not cost the run its work.
+            if isinstance(event, events.Phase):
+                self._phase = one_line(event.name)
+                if not self._screen.is_terminal:
+                    self._screen.print([Line("phase  ", self._phase)])
+            elif isinstance(event, events.Turn):
+                self._turn = event.number
+                known = self._spent is not None and event.cost_usd is not None
+                self._spent = (self._spent or 0) + (event.cost_usd or 0) if known else None
+            self._screen.print(event_lines(event, self._spent))
+            if isinstance(event, events.Started):
+                self._show_status()
+
+    def ask(self, question: str) -> bool:
+        """Hold the view until the user answers. Anything but a yes is a no."""
+        with self._lock:
+            self.close()
+            try:
+                return confirm(question)
+            finally:
+                self._show_status()
+
+    def close(self) -> None:
+        with self._lock, suppress(OSError):
+            if self._status:
+                self._status.stop()
+                self._status = None
+
+    def _show_status(self) -> None:
+        if self._status or not self._screen.is_terminal:
+            return
+        from rich.live import Live
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        spinner = Spinner("dots", style="cyan")
+
+        def status() -> "RenderableType":
+            progress = [f"turn {self._turn}", money(self._spent)] if self._turn else []
+            figures = " · ".join([*progress, duration(time.monotonic() - self._began)])
+            spinner.text = Text.assemble((self._phase, "bold"), (f"  {figures}", "dim"))
+            return spinner
+
+        self._status = Live(
+            console=self._screen.console,
+            get_renderable=status,
+            refresh_per_second=8,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._status.start()
+
+
+@contextmanager
+def live_view(*, stderr: bool) -> Iterator[LiveView]:
+    view = LiveView(Screen(sys.stderr if stderr else sys.stdout))
+    try:
+        yield view
+    finally:
+        view.close()
+
+
+def confirm(question: str) -> bool:
+    Screen(sys.stderr).print(Line("? ", row, "strong", "warning") for row in question.splitlines())
+    print("  [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

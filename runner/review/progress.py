@@ -1,0 +1,55 @@
+"""What each event of a run looks like as it happens."""
+
+import json
+from collections.abc import Iterator
+
+from runner.record import events
+from runner.review import facts
+from runner.review.screen import Fact, Line, fact_lines
+from runner.review.text import count, duration, head_and_tail, money, one_line, some
+
+
+def said(turn: events.Turn, kind: str) -> str:
+    """The turn's `text`, or its `thinking`."""
+    return "\n\n".join(block[kind] for block in turn.blocks if block.get("type") == kind and block.get(kind))
+
+
+def gate_call(gated: events.Gated) -> str:
+    arguments = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in gated.arguments.items())
+    return f"{'allowed' if gated.allowed else 'denied'} {gated.name}({', '.join(arguments)})"
+
+
+def event_lines(event: events.Event, spent: float | None) -> Iterator[Line]:
+    """`spent` is the cost so far."""
+    match event:
+        case events.Started(contract=contract):
+            yield Line(f"{event.command}  ", one_line(contract.title), "strong", "code")
+            repo = Fact("repo", [f"{contract.repo} at {contract.base[:10]}"])
+            yield from fact_lines([repo, *facts.terms(event)], most=1000)
+        case events.Notice():
+            yield from (Line("note  ", row, label_tone="warning") for row in event.text.splitlines())
+        case events.Turn():
+            yield Line()
+            cost = money(spent) + ("" if spent is None else " so far")
+            yield Line(f"turn {event.number}  ", f"{duration(event.seconds)}, {cost}", "quiet", "strong")
+            if words := said(event, "text") or said(event, "thinking"):
+                yield Line("  ¶ ", one_line(words, 300))
+        case events.Action():
+            yield from (Line("  › ", row, "code", fit="cut") for row in head_and_tail(event.code, 9))
+            tone = "bad" if event.failed else "quiet"
+            for row in head_and_tail(event.output, 9) or ["(no output)"]:
+                yield Line("  │ ", row[:400], tone, tone, "cut")
+        case events.Snapshot() if event.paths:
+            yield Line("  ± ", f"turn {event.turn} changed {some(event.paths)}", "good", "good")
+        case events.Gated():
+            yield Line("  gate  ", one_line(gate_call(event)), label_tone="warning")
+        case events.Attempt() if event.turn:
+            judgement = event.recorded
+            yield Line()
+            yield Line("attempt  ", judgement.verdict, judgement.verdict, "strong")
+            yield from (Line("  • ", one_line(str(reason))) for reason in judgement.reasons[:3])
+            if len(judgement.reasons) > 3:
+                yield Line("    ", f"and {count(len(judgement.reasons) - 3, 'other reason')}", "quiet")
+        case events.Stopped() if event.stop != "submitted":
+            detail = "" if event.stop == "error" else one_line(event.detail)  # An error's is the reason.
+            yield Line("stopped  ", ": ".join(filter(None, (event.stop, detail))), label_tone="warning")
