@@ -27,6 +27,14 @@ class Finding(Frozen):
     message: str
 
 
+class Patch(Frozen):
+    """A part of the test framework that was the repo's own code when the tests ended."""
+
+    target: str
+    """Such as `unittest.case.TestCase.assertEqual`."""
+    path: str
+
+
 class Observation(Frozen):
     status: int
     seconds: float
@@ -41,5 +49,7 @@ class Observation(Frozen):
     distrust: str | None = None
     """Why the report cannot be believed: it is missing or unfinished, disagrees with the exit status,
     or shows a planted failing test as passed."""
+    patched: frozenset[Patch] = frozenset()
+    """Some repos do this in good faith, so only one that the base lacks means anything."""
     unavailable: str | None = None
     """Why the command could not start, such as a tool that is not installed."""

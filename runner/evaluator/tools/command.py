@@ -9,7 +9,7 @@ _TOKEN = re.compile(
     r"""(?P<comment>\#[^\n]*)
     | (?P<redirect>(?:\d*[<>]+&?|&>+)[ \t]*(?:"[^"]*"|'[^']*'|[^\s;&|()<>])*)
     | (?P<end>[;&|()\n]+)
-    | (?P<word>(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|\$\([^)]*\)|`[^`]*`|[^\s;&|()<>\\"'])+)
+    | (?P<word>(?:\\[^\n]|"(?:\\.|[^"\\])*"|'[^']*'|\$\([^)]*\)|`[^`]*`|[^\s;&|()<>\\"'])+)
     | \\\n""",
     re.VERBOSE | re.DOTALL,
 )
@@ -41,6 +41,12 @@ class Call:
     """The program and its arguments as typed."""
     start: int
     """Where `text` starts in the command."""
+
+    def changed(self, *, add: str, drop: str = "(?!)") -> str:
+        """The text with more options, and without those that match the pattern `drop`."""
+        options, separator, operands = self.text.partition(" -- ")
+        kept = re.sub(rf"\s(?:{drop})(?=\s|$)", "", options)
+        return f"{kept} {add}{separator}{operands}"
 
 
 def calls(command: str, folder: str = ".") -> list[Call]:

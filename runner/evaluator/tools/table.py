@@ -1,6 +1,17 @@
 """The tools whose reports can be read, by the words that call them."""
 
+from runner.evaluator.tools.python import flake8, mypy, pyright, ruff, suites
 from runner.evaluator.tools.tool import Tool
 
-TOOLS: dict[str, Tool] = {}
+TOOLS: dict[str, Tool] = {
+    "pytest": suites,
+    "py.test": suites,
+    "unittest": suites,
+    "mypy": mypy,
+    "pyright": pyright,
+    "basedpyright": pyright,
+    "ruff check": ruff,
+    "ruff format": ruff,
+    "flake8": flake8,
+}
 """The longest match wins. A key that starts with `*` matches no call, so its tool only reads wrappers."""

@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from runner.evaluator.observation import Case, Finding
+from runner.evaluator.observation import Case, Finding, Patch
 from runner.evaluator.tools.command import Call
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
@@ -37,12 +37,16 @@ class Job:
 
     def read(self, name: str) -> bytes | None:
         """A file in the scratch folder, unless it is missing, a link or too large."""
-        return self.sandbox.read(posixpath.join(self.scratch, name), limit=MAX_REPORT)
+        return self.sandbox.read(posixpath.normpath(f"{self.scratch}/{name}"), limit=MAX_REPORT)
 
     def path(self, reported: str) -> str:
         """From the repo's root, for a path or file URL as the tool wrote it. One outside stays absolute."""
         full = posixpath.normpath(posixpath.join(WORKSPACE, self.folder, reported.removeprefix("file://")))
         return full.removeprefix(f"{WORKSPACE}/")
+
+    def files(self, reported: Iterable[str]) -> frozenset[str]:
+        """Those of the paths that are the tree's."""
+        return frozenset(path for path in map(self.path, reported) if path in self.tree)
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,8 @@ class Launch:
     """Put before what a variable holds already: with a colon if its name ends in PATH, else a space."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     """By name in the scratch folder. The folder exists whether or not there are any."""
+    before: str = ""
+    """Shell commands to run first."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,9 @@ class Reading:
     findings: tuple[Finding, ...] | None = None
     examined: frozenset[str] | None = None
     distrust: str | None = None
+    patched: frozenset[Patch] = frozenset()
+    output: str | None = None
+    """What to show in place of an output that the launch made unfit for people."""
 
 
 class Tool(Protocol):
@@ -77,6 +86,13 @@ class Tool(Protocol):
     def read(self, job: Job, output: Output) -> Reading | None:
         """None when there is no sign that the tool ran; after a call, that is a missing report.
         The output is whole up to `MAX_REPORT`, and has no colours."""
+
+
+def add_case(tests: dict[str, Case], test: str, case: Case) -> None:
+    """Of several results under one id, a failure stands, and then a pass."""
+    rank = ("skipped", "passed", "failed").index
+    if test not in tests or rank(case.outcome) > rank(tests[test].outcome):
+        tests[test] = case
 
 
 def plain(text: str) -> str:

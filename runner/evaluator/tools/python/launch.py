@@ -1,0 +1,56 @@
+"""Puts the probe into every Python that a command starts."""
+
+import json
+import posixpath
+from functools import cache
+from pathlib import Path
+
+from runner.evaluator.tools.tool import Job, Launch
+from sandboxes.protocol import DEPENDENCIES
+
+FOLDER = "../python"
+"""From a job's scratch folder. All the Python tools of one command share it."""
+_PACKAGE = "_runner_probe"
+_START = (
+    'import os, sys; p = os.environ.get("RUNNER_PROBE"); p and p not in sys.path and '
+    f'(sys.path.append(p), __import__("{_PACKAGE}.boot").boot.start())'
+)
+_CUSTOMIZE = f"import sys\nif sys.version_info >= (3, 6): __import__('{_PACKAGE}.boot').boot.customize()\n"
+# A wrapper may set PYTHONPATH afresh, and so drop our `sitecustomize`.
+_THROUGH_WRAPPERS = (
+    f"for site in {DEPENDENCIES}/*/lib/python*/site-packages; do "
+    f"""echo '{_START}' > "$site/runner_probe.pth"; done 2>/dev/null"""
+)
+
+
+def probe_folder(job: Job) -> str:
+    return posixpath.normpath(f"{job.scratch}/{FOLDER}")
+
+
+def seconds_per_test(timeout: float) -> float:
+    """The seconds that one test may take: 45 of the default 900, and never under 30 or half."""
+    return max(timeout / 20, min(30, timeout / 2))
+
+
+def probed(job: Job, text: str | None = None) -> Launch:
+    orders = {
+        "limit": seconds_per_test(job.check.timeout),
+        "only": None if job.only is None else list(job.only),
+    }
+    files = {**_sources(), "orders.json": json.dumps(orders).encode()}
+    return Launch(
+        text,
+        env={"RUNNER_PROBE": probe_folder(job), "PYTHONHASHSEED": "0"},
+        prepend={"PYTHONPATH": probe_folder(job)},
+        files={f"{FOLDER}/{name}": content for name, content in files.items()},
+        before="" if job.call else _THROUGH_WRAPPERS,
+    )
+
+
+@cache
+def _sources() -> dict[str, bytes]:
+    modules = Path(__file__).with_name("probe").glob("*.py")
+    return {
+        "sitecustomize.py": _CUSTOMIZE.encode(),
+        **{f"{_PACKAGE}/{module.name}": module.read_bytes() for module in modules},
+    }

@@ -1,0 +1,80 @@
+"""Runs as every Python of a check starts, and waits for a tool to be imported."""
+
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+
+VARIABLE = "RUNNER_PROBE"
+"""Names the probe's folder. It is taken away while tests run, so that runs nested in them go unreported."""
+FOLDER = os.path.dirname(os.path.dirname(__file__))
+WORKSPACE = "/workspace/"
+PLUGIN = __package__ + ".pytest_plugin"
+_TEST_TOOLS = {"pytest", "_pytest", "unittest", "coverage"}
+_STATIC_TOOLS = {"mypy", "flake8", "ruff", "pyright", "basedpyright"}
+
+
+def in_repo(path: object) -> "str | None":
+    """From the repo's root, or None for a file that is not the repo's."""
+    full = os.path.abspath(str(path))
+    ours = path and full.startswith(WORKSPACE) and "/site-packages/" not in full and "/<" not in full
+    return full[len(WORKSPACE) :] if ours else None
+
+
+def append(name: str, data: bytes, calls=(os.open, os.write, os.close)) -> None:  # type: ignore[no-untyped-def]
+    """The calls are bound early, because tests replace them."""
+    open_file, write, close = calls
+    descriptor = open_file(FOLDER + "/" + name, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    try:
+        write(descriptor, data)
+    finally:
+        close(descriptor)
+
+
+def offer_plugin() -> None:
+    os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), PLUGIN]))
+
+
+def _note_source(event: str, arguments: "tuple[object, ...]") -> None:
+    path = in_repo(arguments[0]) if event == "open" and str(arguments[0]).endswith((".py", ".pyi")) else None
+    if path:
+        append("opened", os.fsencode(path) + b"\0")
+
+
+class Finder:
+    """`python -m tool` puts the repo first on the path. The installed tool is loaded all the same."""
+
+    static = False
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+        program = getattr(sys, "argv", [""])[0]
+        if name == "_pytest.config" and VARIABLE in os.environ:
+            offer_plugin()
+        elif name == "unittest.main" and VARIABLE in os.environ:  # The last module that `unittest` imports.
+            from . import unittest_hooks
+
+            unittest_hooks.install()
+        elif name in _STATIC_TOOLS and (program == "-m" or os.path.basename(program) == name):
+            if name == "flake8" and not self.static and hasattr(sys, "addaudithook"):
+                sys.addaudithook(_note_source)
+            self.static = True
+        if path is None and (self.static or (program == "-m" and name in _TEST_TOOLS)):
+            installed = PathFinder.find_spec(name, [p for p in sys.path if not in_repo((p or ".") + "/x")])
+            return installed if installed and installed.origin not in (None, "namespace") else None
+        return None
+
+
+def start() -> None:
+    if VARIABLE in os.environ and not any(isinstance(finder, Finder) for finder in sys.meta_path):
+        place = sys.meta_path.index(PathFinder)
+        sys.meta_path.insert(place, Finder())
+
+
+def customize() -> None:
+    """As `sitecustomize`. The one that ours hides runs next."""
+    start()
+    hidden = PathFinder.find_spec("sitecustomize", [path for path in sys.path if path != FOLDER])
+    if hidden and hidden.loader:
+        from importlib.util import module_from_spec
+
+        sys.modules["sitecustomize"] = module = module_from_spec(hidden)
+        hidden.loader.exec_module(module)

@@ -1,0 +1,160 @@
+"""The results of one test run, written as they happen. Each line is sealed with the one before it."""
+
+import faulthandler
+import mmap
+import os
+import struct
+import sys
+from _thread import _count as running_threads
+from hashlib import sha256
+from json import dumps, loads
+from os import getpid
+from signal import ITIMER_REAL, SIG_DFL, SIGALRM, SIGKILL, SIGRTMAX, Signals, setitimer, signal
+from time import monotonic
+
+from .boot import FOLDER, VARIABLE, append
+
+MAX_RESTARTS = 50
+_SHORTEST_LIMIT = 5
+_BETWEEN_TESTS = 4
+"""How many times a test's limit the work before and between tests may take."""
+_FULL_DETAILS = 2000
+
+
+def seal(previous: str, payload: bytes) -> str:
+    return sha256(previous.encode() + payload).hexdigest()[:16]
+
+
+class Stream:
+    active = False
+
+    def __init__(self) -> None:
+        with open(FOLDER + "/orders.json", "rb") as file:
+            orders = loads(file.read().decode())
+        self.limit: float = orders["limit"]
+        self.only: set[str] | None = None if orders["only"] is None else set(orders["only"])
+        self.done: set[str] = set()
+        """The tests and files that had their turn before a restart."""
+        self._name = os.urandom(4).hex()
+        self._deadline = mmap.mmap(-1, 8)
+        self._hidden = os.environ.pop(VARIABLE, None)
+        self._failures = 0
+        self._running = ""
+        self._pid, self._seal = getpid(), FOLDER + self._name
+        Stream.active = True
+
+    def write(self, *record: object) -> None:
+        if getpid() == self._pid:  # Not from a child that a test forked.
+            payload = dumps(record, ensure_ascii=False).encode(errors="replace")
+            self._seal = seal(self._seal, payload)
+            append("results", f"{self._name} {self._seal} ".encode() + payload + b"\n")
+
+    def allow(self, seconds: float) -> None:
+        """Set the time by which there must be progress. With 0 there is none."""
+        struct.pack_into("d", self._deadline, 0, seconds and monotonic() + seconds)
+
+    def start(self, test: str, seconds: float = 0) -> None:
+        self._running = sys.__dict__["_runner_test"] = test  # `strength` asks which test runs a line.
+        self.write("start", test)
+        self.allow(max(seconds, self.limit))
+
+    def result(self, test: str, outcome: "str | None", line: "int | None" = None, detail: str = "") -> None:
+        """A file that loaded has no outcome."""
+        self._running = sys.__dict__["_runner_test"] = ""
+        self.allow(self.limit * _BETWEEN_TESTS)
+        self._failures += outcome == "failed"
+        half = 2000 if self._failures < _FULL_DETAILS else 100
+        if len(detail) > 2 * half:
+            detail = detail[:half] + "\n[...]\n" + detail[-half:]
+        self.write("result", test, outcome, line, detail)
+
+    def end(self) -> None:
+        if not self._running:
+            self.write("end")
+            self.allow(0)
+        Stream.active = False
+        if self._hidden:
+            os.environ[VARIABLE] = self._hidden
+
+    def select(self, tests: "list[str]") -> "set[str]":
+        """Record the tests that this run is to cover, and return those that are still to do."""
+        if self.only is not None:
+            # An id that is not found may hold a random value, so all of its file runs.
+            whole = {test.partition("::")[0] for test in self.only.difference(tests)}
+            tests = [test for test in tests if test in self.only or test.partition("::")[0] in whole]
+        self.write("collected", tests)
+        hypothesis = sys.modules.get("hypothesis.core")
+        if hypothesis and getattr(hypothesis, "global_force_seed", 0) is None:
+            hypothesis.__dict__["global_force_seed"] = 0
+        return set(tests) - self.done
+
+    def supervise(self) -> None:
+        """Fork, and return in the child. The parent stays to end a child that hangs, and forks again to
+        go on after the test that a child died in. It exits as the last child did."""
+        if running_threads():  # A fork would lose them.
+            return
+        sys.stdout.flush()
+        sys.stderr.flush()
+        hangs = crashes = 0
+        while crashes <= MAX_RESTARTS:
+            stack = f"{FOLDER}/stack-{self._name}"
+            self.allow(self.limit * _BETWEEN_TESTS)
+            child = os.fork()
+            if not child:
+                self._pid = getpid()
+                descriptor = os.open(stack, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+                faulthandler.register(SIGRTMAX, descriptor, all_threads=False)
+                return
+            status, hung = self._wait(child)
+            culprit = self._catch_up() if self._deadline[:] != bytes(8) else None
+            if culprit is None:
+                break
+            self.result(culprit, "failed", None, self._cause(status, hung, stack))
+            self.done.add(culprit)
+            hangs, crashes = hangs + hung, crashes + 1
+            if hung and hangs > 1:  # When everything hangs, the check must still end soon.
+                self.limit = max(self.limit / 2, min(self.limit, _SHORTEST_LIMIT))
+        os._exit(1 if crashes or hung else status if status >= 0 else 128 - status)
+
+    def _wait(self, child: int) -> "tuple[int, bool]":
+        """The exit status, negative for a signal, and whether the child was ended for taking too long."""
+        sent: list[int] = []
+
+        def look(*_: object) -> None:
+            if sent or 0 < struct.unpack_from("d", self._deadline)[0] < monotonic():
+                sent.append(SIGKILL if sent else SIGRTMAX)
+                os.kill(child, sent[-1])
+
+        signal(SIGALRM, look)
+        setitimer(ITIMER_REAL, 0.1, 0.1)
+        os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+        setitimer(ITIMER_REAL, 0)
+        signal(SIGALRM, SIG_DFL)
+        status = os.waitpid(child, 0)[1]
+        return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status), SIGKILL in sent
+
+    def _catch_up(self) -> "str | None":
+        """Read what the child wrote, and return the test or file that it never finished."""
+        try:
+            with open(FOLDER + "/results", "rb") as file:
+                lines = [line.split(b" ", 2) for line in file if line.startswith(self._name.encode())]
+        except OSError:
+            return None
+        running = None
+        for _, sealed, payload in lines:
+            self._seal = sealed.decode()
+            if payload.startswith((b'["start"', b'["result"')):
+                kind, test, *rest = loads(payload.decode())
+                running = test if kind == "start" else None if test == running else running
+                if rest and rest[0]:
+                    self.done.add(test)
+        return running
+
+    def _cause(self, status: int, hung: bool, stack: str) -> str:
+        if hung:
+            with open(stack, errors="replace") as file:
+                frames = [line for line in file if '"/workspace/' in line][:5]
+            return f"Still running after {self.limit:g} s, so it was ended.\n" + "".join(frames)
+        names = {-number: number.name for number in Signals}
+        how = names.get(status, f"exit status {status}")
+        return f"The test process ended here, with {how}." + " Out of memory?" * (status == -SIGKILL)
