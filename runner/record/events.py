@@ -52,6 +52,8 @@ class Conversation(Timed):
     type: Literal["conversation"] = "conversation"
     system: str
     opening: str
+    tools: tuple[dict[str, Any], ...] = ()
+    model: str = ""
 
 
 class Usage(Frozen):
@@ -61,6 +63,10 @@ class Usage(Frozen):
     cache_write: int = 0
     output: int = 0
 
+    @property
+    def total(self) -> int:
+        return self.input + self.cache_read + self.cache_write + self.output
+
 
 class Turn(Timed):
     """One model call. A reply that was billed but unusable is a turn too."""
@@ -68,13 +74,17 @@ class Turn(Timed):
     type: Literal["turn"] = "turn"
     number: int
     blocks: tuple[dict[str, Any], ...]
-    """The reply in the Messages API's form, exactly as it must be sent back."""
+    """The reply in the Messages API's form, exactly as it must be sent back. Empty if it was unusable."""
+    stop_reason: str | None = None
+    """None when the reply never reached its end, or the call was not one of the agent's."""
     usage: Usage = Usage()
     cost_usd: float | None
     seconds: float
 
 
 class Action(Timed):
+    """It is written after its turn's snapshot, so a recorded action's changes are never lost."""
+
     type: Literal["action"] = "action"
     turn: int
     call_id: str
@@ -84,6 +94,10 @@ class Action(Timed):
     failed: bool
     empty: bool = False
     """It printed nothing, or a function that it called found nothing."""
+    submitted: str | None = None
+    """The summary, if it called `submit`."""
+    blocked: str | None = None
+    """The reason, if it called `blocked`."""
     seconds: float
 
 
@@ -92,6 +106,8 @@ class Told(Timed):
 
     type: Literal["told"] = "told"
     text: str
+    kind: Literal["feedback", "comment", "note", "handover"] = "feedback"
+    """A note is the runner's own remark. A handover asks for notes to start a fresh conversation from."""
 
 
 class Snapshot(Timed):
@@ -119,6 +135,14 @@ class Gated(Timed):
     name: str
     arguments: dict[str, Any]
     allowed: bool
+
+
+class Returned(Timed):
+    """What the last gated call gave. A turn that is run again after a kill gets this, not a second call."""
+
+    type: Literal["returned"] = "returned"
+    result: str
+    failed: bool
 
 
 class Attempt(Timed):
@@ -174,6 +198,7 @@ Event = Annotated[
     | Snapshot
     | Advice
     | Gated
+    | Returned
     | Attempt
     | Measured
     | Stopped
