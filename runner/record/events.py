@@ -7,6 +7,7 @@ from pydantic import Field
 
 from runner.frozen import Frozen
 from runner.record.judgement import Judgement, Strength
+from runner.record.opinion import Grade
 from runner.task.contract import Contract
 
 Stop = Literal[
@@ -76,7 +77,7 @@ class Turn(Timed):
     blocks: tuple[dict[str, Any], ...]
     """The reply in the Messages API's form, exactly as it must be sent back. Empty if it was unusable."""
     stop_reason: str | None = None
-    """None when the reply never reached its end, or the call was not one of the agent's."""
+    """None when the reply never reached its end."""
     usage: Usage = Usage()
     cost_usd: float | None
     seconds: float
@@ -162,6 +163,20 @@ class Measured(Timed):
     strength: Strength
 
 
+class Consulted(Timed):
+    """A model call apart from the agent's turns."""
+
+    type: Literal["consulted"] = "consulted"
+    purpose: Literal["derived tests", "rubric"]
+    cost_usd: float | None
+
+
+class Graded(Timed):
+    type: Literal["graded"] = "graded"
+    tree: str
+    grades: tuple[Grade, ...]
+
+
 class Stopped(Timed):
     type: Literal["stopped"] = "stopped"
     stop: Stop
@@ -201,6 +216,8 @@ Event = Annotated[
     | Returned
     | Attempt
     | Measured
+    | Consulted
+    | Graded
     | Stopped
     | Saved,
     Field(discriminator="type"),
