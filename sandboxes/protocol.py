@@ -1,5 +1,6 @@
 """What every sandbox offers. A failed command is data; a dead sandbox is an exception."""
 
+import math
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -35,8 +36,14 @@ class Resources:
     memory: int = 4 * 2**30
     cpus: float = 4
     processes: int = 1024
+    file_size: int = 16 * 2**30
     seconds: float = 24 * 3600
     """The sandbox ends itself after this long, whatever became of the host."""
+
+    @property
+    def counted(self) -> dict[str, int]:
+        """The limits that a control group would enforce, as whole numbers."""
+        return {"memory": self.memory, "processes": self.processes, "cpus": math.ceil(self.cpus)}
 
 
 @dataclass(frozen=True)
@@ -53,12 +60,17 @@ class Service:
 
 @dataclass(frozen=True)
 class Recipe:
-    """A Dockerfile. One of ours takes the image to build on as its `BASE` argument."""
+    """A Dockerfile. One of ours has no context, and takes the image to build on as its `BASE` argument."""
 
     dockerfile: Path
     context: Path | None = None
     args: Mapping[str, str] = field(default_factory=dict)
     target: str | None = None
+
+    @property
+    def takes_base(self) -> bool:
+        """One of ours, rather than a Dockerfile that names its own base."""
+        return self.context is None
 
 
 @dataclass(frozen=True)
@@ -94,7 +106,7 @@ class Output:
     text: str
     """Standard output and error as they came, cut to head and tail with a marker."""
     status: int
-    """The exit status. For Python: 0, 1 after an exception, or how the worker ended."""
+    """The exit status, or 128 plus a signal. For Python: 0, 1 after an exception, or how the worker ended."""
     seconds: float
     timed_out: bool = False
     restarted: bool = False
@@ -105,13 +117,22 @@ class Output:
         return self.status == 0 and not self.timed_out
 
 
+@dataclass(frozen=True)
+class Health:
+    summary: str
+    """What the engine is, in a line."""
+    troubles: tuple[str, ...] = ()
+    """Each names a cause and the way forward."""
+
+
 class Sandbox(Protocol):
     """One request at a time. The working directory is the workspace."""
 
     def run(
         self, command: str, *, timeout: float, env: Mapping[str, str] | None = None, keep: int = 20_000
     ) -> Output:
-        """Run a shell command, keeping at most `keep` bytes of what it prints."""
+        """Run a shell command, keeping at most `keep` bytes of what it prints.
+        No process that it starts outlives it."""
 
     def python(self, code: str, *, timeout: float, keep: int = 20_000) -> Output:
         """Run Python in the long-lived worker. Time spent in host functions is not counted."""
@@ -125,6 +146,9 @@ class Sandbox(Protocol):
     def write(self, files: Mapping[str, bytes]) -> None:
         """Write files, making their folders."""
 
+    def terminal(self) -> int:
+        """Lend this process's standard input and output to an interactive shell. Returns its exit status."""
+
     def kill(self) -> None:
         """End the sandbox now, from any thread. A request under way raises `SandboxError`."""
 
@@ -136,6 +160,10 @@ class Engine(Protocol):
     owner: tuple[int, int] | None
     """The uid and gid that must own writable mounts, when that is not the invoking user."""
 
+    @property
+    def host_network(self) -> bool:
+        """`Spec.network` gives the host's own network, its localhost included, rather than a bridge."""
+
     def system(self, system: System, tell: Callable[[str], None]) -> str:
         """The root for these programs, fetched or built once."""
 
@@ -145,4 +173,16 @@ class Engine(Protocol):
         """The root that `build` leaves when run on `spec`. It is built once per key, even by concurrent
         processes, and holds nothing of the spec's variables or mounts. If `build` raises, nothing is kept."""
 
+    def cached(self, key: str) -> str | None:
+        """The layer with this key, if it has been built. A key must cover the root that it is built on."""
+
     def start(self, spec: Spec) -> AbstractContextManager[Sandbox]: ...
+
+    def health(self, resources: Resources, root: str | None = None) -> Health:
+        """Given a root, this also tries a sandbox with a mount."""
+
+    def sweep(self) -> int:
+        """Remove the sandboxes that dead processes left behind, and count them."""
+
+    def drop_layers(self) -> int:
+        """Remove the layers that were built through this cache and are not in use, and count them."""

@@ -1,0 +1,1 @@
+"""Sandboxes made of Linux namespaces, for machines with no container engine."""

@@ -1,0 +1,1 @@
+"""Sandboxes as containers, on Docker or any engine that speaks its API."""

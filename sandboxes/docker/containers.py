@@ -1,0 +1,190 @@
+"""One sandbox's containers: the boundary, in the engine's terms."""
+
+import os
+import shlex
+import socket
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from docker.errors import APIError, DockerException
+
+from sandboxes.channel import MultiplexedChannel
+from sandboxes.docker.daemon import Daemon, explained
+from sandboxes.host import HOSTNAME, HOSTS, digest
+from sandboxes.protocol import WORKSPACE, Mount, Resources, SandboxError, Service, Spec
+from sandboxes.session import KERNEL_ARGUMENTS, Session
+
+CACHE_LABEL, PID_LABEL = "runner.cache", "runner.pid"
+_PYTHON = "/.sandbox/python"
+_ROOT_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID"]
+"""What a package manager, or a database's entry point, needs of root."""
+_SERVICE_SECONDS = 120
+
+
+class Containers:
+    def __init__(self, daemon: Daemon, cache: Path, runtime: str | None) -> None:
+        self._daemon, self._api, self._runtime = daemon, daemon.api, runtime
+        self.labels = {CACHE_LABEL: digest(socket.gethostname(), str(cache))}
+        self._hosts = Mount(cache / f"hosts-{digest(HOSTS)}", "/etc/hosts")
+        if not self._hosts.source.exists():
+            with os.fdopen(os.open(self._hosts.source, os.O_WRONLY | os.O_CREAT), "w") as file:
+                file.write(HOSTS)
+                os.fchmod(file.fileno(), 0o644)
+
+    @contextmanager
+    def sandbox(self, spec: Spec, *, as_root: bool = False) -> Iterator[tuple[str, Session]]:
+        """A container's id and the session with its kernel."""
+        with ExitStack() as stack:
+            with explained("start a sandbox"):
+                container = self._create(spec, as_root)
+                try:
+                    # Attached first: the engine closes the kernel's input when this client is gone.
+                    streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+                    connection = stack.enter_context(_socket_of(self._api.attach_socket(container, streams)))
+                    self._api.start(container)
+                except BaseException:
+                    self.remove(container)
+                    raise
+            session = Session(MultiplexedChannel(connection), lambda: self.remove(container))
+            stack.callback(session.close)
+            session.boot(spec, self._unenforced(spec.resources))
+            for service in spec.services:
+                self._start_service(service, container, spec)
+            yield container, session
+
+    def remove(self, container: str) -> None:
+        with suppress(DockerException, OSError):  # It is gone already, or the engine is.
+            self._api.remove_container(container, force=True, v=True)
+
+    def _create(self, spec: Spec, as_root: bool) -> str:
+        uid, gid = (0, 0) if as_root else self._daemon.user
+        if spec.network and spec.services and self._daemon.network == "host":
+            raise SandboxError(
+                "Services would listen on this machine's own network, because the engine has no bridge. "
+                "Take away the network grant, or give the engine a bridge."
+            )
+        host_config = self._host_config(
+            spec.resources,
+            binds=self._binds(spec.mounts if spec.network else (*spec.mounts, self._hosts)),
+            network_mode=self._daemon.network if spec.network else "none",
+            cap_add=_ROOT_CAPABILITIES if as_root else None,
+            auto_remove=True,
+            log_config={"type": "none"},
+            init=False,
+        )
+        created = self._api.create_container(
+            spec.root,
+            entrypoint=[_PYTHON],
+            command=list(KERNEL_ARGUMENTS),
+            user=f"{uid}:{gid}",
+            working_dir=WORKSPACE,
+            hostname=None if spec.network else HOSTNAME,
+            stdin_open=True,
+            network_disabled=not spec.network,  # Halves the start-up, and leaves /etc/hosts empty.
+            host_config=host_config,
+            **self._common(),
+        )
+        return str(created["Id"])
+
+    def _start_service(self, service: Service, sandbox: str, spec: Spec) -> None:
+        """In the sandbox's process namespace too, so that it dies with the kernel, whatever became of us."""
+        host_config = self._host_config(
+            spec.resources,
+            binds=self._binds(() if spec.network else (self._hosts,)),
+            network_mode=f"container:{sandbox}",
+            pid_mode=f"container:{sandbox}",
+            cap_add=[*_ROOT_CAPABILITIES, "NET_BIND_SERVICE"],
+            auto_remove=True,
+            log_config={"type": "none"},
+        )
+        with explained(f"start the service {service.name}"):
+            container = self._api.create_container(
+                service.image,
+                command=shlex.split(service.command) if service.command else None,
+                environment=dict(service.env),
+                host_config=host_config,
+                **self._common(),
+            )["Id"]
+            try:
+                streams = {"stdout": 1, "stderr": 1, "stream": 1}
+                with _socket_of(self._api.attach_socket(container, streams)) as log:
+                    self._api.start(container)
+                    self._await(service, container, log)
+            except BaseException:
+                self.remove(container)
+                raise
+
+    def _await(self, service: Service, container: str, log: socket.socket) -> None:
+        deadline = time.monotonic() + _SERVICE_SECONDS
+        trouble = f"was not ready after {_SERVICE_SECONDS} seconds"
+        try:
+            while time.monotonic() < deadline:
+                probe = self._api.exec_create(container, ["/bin/sh", "-c", service.ready])
+                self._api.exec_start(probe, detach=True)
+                while (state := self._api.exec_inspect(probe))["ExitCode"] is None or state["Running"]:
+                    if time.monotonic() > deadline:
+                        break
+                    time.sleep(0.02)
+                else:
+                    if state["ExitCode"] == 0:
+                        return
+                time.sleep(0.1)
+        except APIError:
+            trouble = "exited before it was ready"
+        words = MultiplexedChannel(log).remainder()
+        raise SandboxError(
+            f"The service {service.name} {trouble} (`{service.ready}`). Its log ends:\n{words}"
+        )
+
+    def _common(self) -> dict[str, Any]:
+        labels = self.labels | {PID_LABEL: str(os.getpid())}
+        return {"labels": labels, "healthcheck": {"test": ["NONE"]}, "use_config_proxy": False}
+
+    def _host_config(self, resources: Resources, **settings: Any) -> Any:
+        info = self._daemon.info
+        if info.get("MemoryLimit"):
+            settings["mem_limit"] = resources.memory
+        if info.get("MemoryLimit") and info.get("SwapLimit"):
+            settings["memswap_limit"] = resources.memory
+        if info.get("PidsLimit"):
+            settings["pids_limit"] = resources.processes
+        if info.get("CpuCfsQuota") and resources.cpus < info["NCPU"]:
+            settings["nano_cpus"] = int(resources.cpus * 1e9)
+        return self._api.create_host_config(
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            shm_size=resources.memory // 4,
+            runtime=self._runtime,
+            **settings,
+        )
+
+    def _unenforced(self, resources: Resources) -> dict[str, int]:
+        """A rootless engine may have no control groups. The kernel then does what it can."""
+        features = {"memory": "MemoryLimit", "processes": "PidsLimit", "cpus": "CpuCfsQuota"}
+        return {name: n for name, n in resources.counted.items() if not self._daemon.info.get(features[name])}
+
+    def _binds(self, mounts: Sequence[Mount]) -> list[str]:
+        for mount in mounts:
+            if not mount.source.exists():  # The engine would make it, as root.
+                raise SandboxError(f"Cannot mount {mount.source}: it does not exist.")
+            if ":" in str(mount.source):
+                raise SandboxError(f"Docker cannot mount {mount.source}: its path has a colon.")
+        label = ",z" if self._daemon.selinux else ""
+        return [f"{m.source}:{m.target}:{'rw' if m.writable else 'ro'}{label}" for m in mounts]
+
+
+@contextmanager
+def _socket_of(attached: Any) -> Iterator[socket.socket]:
+    """The SDK gives a read-only wrapper for a plain connection, and the socket itself for TLS."""
+    try:
+        connection = getattr(attached, "_sock", attached)
+        if not isinstance(connection, socket.socket):
+            raise SandboxError("The Docker engine is on another machine, so it cannot mount the worktree.")
+        yield connection
+    finally:
+        if response := getattr(attached, "_response", None):
+            response.close()
+        attached.close()

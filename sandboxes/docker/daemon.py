@@ -1,0 +1,116 @@
+"""The connection to a container engine, and what kind of engine it is."""
+
+import os
+import sys
+import weakref
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.errors import APIError, DockerException, NotFound
+
+from sandboxes.host import UNPRIVILEGED
+from sandboxes.protocol import SandboxError
+
+_PROBE_SECONDS, _CALL_SECONDS, _BUILD_SECONDS = 15, 120, 3600
+
+
+class Daemon:
+    def __init__(self) -> None:
+        self._environment = _environment()
+        try:
+            with closing(self._connect(None, _PROBE_SECONDS)) as probe:
+                self._version: str = probe.api_version
+                self.info: dict[str, Any] = probe.info()
+        except (DockerException, OSError) as error:
+            raise SandboxError(_unreachable(error, self._environment.get("DOCKER_HOST"))) from None
+        self.api = self._connect(self._version, _CALL_SECONDS)
+        weakref.finalize(self, self.api.close)
+
+        security = " ".join(self.info.get("SecurityOptions") or ())
+        self.selinux = "name=selinux" in security
+        self.podman = "BuildahVersion" in self.info
+        desktop = sys.platform == "linux" and self.info.get("OperatingSystem") == "Docker Desktop"
+        self.rootless = "name=rootless" in security or (desktop and "microsoft" not in os.uname().release)
+        """The container's root is the invoking user, and every other uid is a stranger."""
+        if self.info.get("OSType") != "linux":
+            raise SandboxError("The Docker engine runs Windows containers. Switch it to Linux containers.")
+        if "name=userns" in security:
+            raise SandboxError(
+                "The Docker engine remaps user ids (userns-remap), so a sandbox could not write to its "
+                "worktree. Use rootless Docker, or `--sandbox bubblewrap`."
+            )
+        self.owner = UNPRIVILEGED if os.getuid() == 0 and not self.rootless else None
+        self.user = (0, 0) if self.rootless else self.owner or (os.getuid(), os.getgid())
+        self._network: str | None = None
+
+    @property
+    def network(self) -> str:
+        """The way out for set-up: the bridge, or the host's network on an engine that has none."""
+        if self._network is None:
+            with explained("list its networks"):
+                bridged = self.podman or any(n["Name"] == "bridge" for n in self.api.networks(["bridge"]))
+            self._network = "bridge" if bridged else "host"
+        return self._network
+
+    def patient(self) -> "closing[docker.APIClient]":
+        """A client for calls that move whole images."""
+        return closing(self._connect(self._version, _BUILD_SECONDS))
+
+    def image(self, name: str) -> str | None:
+        """Its id, if the engine has it."""
+        with explained(f"look up the image {name}"):
+            try:
+                return str(self.api.inspect_image(name)["Id"])
+            except NotFound:
+                return None
+
+    def _connect(self, version: str | None, timeout: int) -> docker.APIClient:
+        api = docker.from_env(version=version, timeout=timeout, environment=self._environment).api
+        api.trust_env = False  # A proxy is for the internet, and looking for one slows every call.
+        return api
+
+
+@contextmanager
+def explained(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except (DockerException, OSError) as error:
+        raise SandboxError(f"Docker could not {doing}: {cause(error)}") from None
+
+
+def cause(error: BaseException) -> str:
+    if isinstance(error, APIError):
+        return str(error.explanation or error)
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _environment() -> dict[str, str]:
+    """Rootless Docker and Podman listen where the SDK does not look."""
+    environment = dict(os.environ)
+    chosen = environment.get("DOCKER_HOST") or docker.ContextAPI.kwargs_from_context(environment=environment)
+    if environment.get("DOCKER_HOST") or Path("/var/run/docker.sock").exists():
+        return environment
+    if isinstance(chosen, dict) and "/var/run/docker.sock" not in chosen.get(
+        "base_url", "/var/run/docker.sock"
+    ):
+        return environment
+    folder = Path(environment.get("XDG_RUNTIME_DIR") or "/run")
+    for name in ("docker.sock", "podman/podman.sock"):
+        if os.access(folder / name, os.W_OK):
+            return environment | {"DOCKER_HOST": f"unix://{folder / name}"}
+    return environment
+
+
+def _unreachable(error: BaseException, address: str | None) -> str:
+    reason = cause(error)
+    advice = (
+        "Add yourself to the `docker` group and log in again, or use rootless Docker."
+        if "Permission denied" in reason
+        else "Start it (Docker Desktop, or `sudo systemctl start docker`), or install Docker or Podman."
+    )
+    return f"No Docker engine answers{f' at {address}' if address else ''} ({reason}). {advice}"

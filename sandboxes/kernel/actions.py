@@ -1,0 +1,216 @@
+"""Running one command or one piece of Python to its end, or to a limit."""
+
+import marshal
+import os
+import signal
+import sys
+import time
+
+from sandboxes.kernel.frames import (
+    ANSWER,
+    BOOT,
+    CALL,
+    DONE,
+    HEADER,
+    LARGEST_CALL,
+    OUTCOME,
+    REQUEST,
+    frame,
+    portable,
+    receive,
+    send,
+)
+from sandboxes.kernel.limits import Limits
+from sandboxes.kernel.processes import Capture, Processes, alive, find_programs
+
+FROM_HOST, TO_HOST = 0, 1
+_LONGEST_ARGUMENT = 100_000
+_GRACE = 1.0
+"""Seconds for an interrupted worker to come back with its variables."""
+_PATROL = 0.1
+
+
+class Watch:
+    """Waits on behalf of one request, minding its output, its limits and the host."""
+
+    def __init__(self, processes: Processes, limits: Limits, output: Capture, seconds: float) -> None:
+        self._processes, self._limits, self._output = processes, limits, output
+        self.before = alive()
+        self.deadline = time.monotonic() + seconds
+        self.timed_out = False
+        self._excess = ""
+        self._next_patrol = time.monotonic() + _PATROL
+        limits.begin()
+
+    def pause(self, readable: "tuple[int, ...]" = (), writable: "tuple[int, ...]" = ()) -> bool:
+        """Wait for something to happen. False when the request must stop."""
+        now = time.monotonic()
+        if now >= self.deadline:
+            self.timed_out = not self._excess
+            return False
+        if now >= self._next_patrol and not self._excess:
+            self._next_patrol, self._excess = now + _PATROL, self._limits.exceeded() or ""
+            if self._excess:
+                return False
+        watched = [FROM_HOST, self._output.source, *readable]
+        ready = self._processes.wait(min(self.deadline - now, _PATROL), watched, writable)
+        if FROM_HOST in ready:  # The host says nothing during a request, so this is its end.
+            os._exit(0)
+        if self._output.source in ready:
+            self._output.drain()
+        return True
+
+    def outcome(self, status: int, restarted: bool = False) -> bytes:
+        note = f"\n[Stopped: {self._excess}.]\n" if self._excess else ""
+        return OUTCOME.pack(status, self.timed_out, restarted) + self._output.text() + note.encode()
+
+
+def shell() -> str:
+    return [*find_programs(("bash",), "/bin:/usr/bin:/usr/local/bin"), "/bin/sh"][0]
+
+
+def run(
+    processes: Processes, limits: Limits, command: str, env: "dict[str, str]", seconds: float, keep: int
+) -> bytes:
+    output, nothing = Capture(), os.open(os.devnull, os.O_RDONLY)
+    try:
+        output.restart(keep)
+        script = command.encode("utf-8", "surrogateescape")
+        if len(script) > _LONGEST_ARGUMENT:
+            path = f"/tmp/command-{os.urandom(8).hex()}"
+            with open(path, "xb") as file:
+                file.write(script)
+            command = f". {path}"
+        watch = Watch(processes, limits, output, seconds)
+        pid = processes.spawn([shell(), "-c", command], env, [nothing, output.sink, output.sink])
+        while processes.status(pid) is None and watch.pause():
+            pass
+        processes.end_since(watch.before)
+        processes.end(pid)
+        return watch.outcome(processes.status(pid) or 0)
+    finally:
+        output.close()
+        os.close(nothing)
+
+
+class Worker:
+    """The supervisor's end of one worker, which may say anything or nothing."""
+
+    def __init__(self, processes: Processes, python: str, env: "dict[str, str]", output: Capture) -> None:
+        self._processes, self._heard = processes, b""
+        requests, self._requests = os.pipe()
+        self._replies, self._held = os.pipe()  # Held open, or a closed end would always be readable.
+        self.pid = processes.spawn(
+            [python, "-u", "-c", BOOT], env, [requests, output.sink, output.sink, self._held]
+        )
+        os.close(requests)
+        os.set_blocking(self._replies, False)
+        os.set_blocking(self._requests, False)
+
+    @property
+    def status(self) -> "int | None":
+        return self._processes.status(self.pid)
+
+    def ask(self, data: bytes, watch: Watch) -> "int | None":
+        """Send `data` and relay calls until the worker gives a status. None if it dies or must be stopped."""
+        unsent = memoryview(data)
+        while True:
+            ended = self.status is not None
+            unsent = self._say(unsent)
+            kind, payload = self._hear()
+            if kind == DONE:
+                return int(payload != b"0")
+            if kind == CALL:
+                send(TO_HOST, frame(CALL, payload))
+                answer, seconds = marshal.loads(receive(FROM_HOST))
+                unsent = memoryview(frame(ANSWER, answer))
+                watch.deadline += seconds
+            elif kind or ended:
+                return None
+            if not watch.pause((self._replies,), (self._requests,) if unsent else ()):
+                return None
+
+    def close(self) -> None:
+        self._processes.end(self.pid)
+        for descriptor in (self._requests, self._replies, self._held):
+            os.close(descriptor)
+
+    def _say(self, data: memoryview) -> memoryview:
+        try:
+            return data[os.write(self._requests, data) :] if data else data
+        except BlockingIOError:
+            return data
+        except BrokenPipeError:
+            return data[:0]
+
+    def _hear(self) -> "tuple[bytes, bytes]":
+        try:
+            self._heard += os.read(self._replies, 2**20)
+        except BlockingIOError:
+            return b"", b""
+        if len(self._heard) < HEADER.size:
+            return b"", b""
+        kind, size = HEADER.unpack_from(self._heard)
+        end = HEADER.size + size
+        if kind not in (DONE, CALL) or size > LARGEST_CALL:
+            return b"?", b""
+        if len(self._heard) < end:
+            return b"", b""
+        payload, self._heard = self._heard[HEADER.size : end], b""
+        return kind, payload
+
+
+class Interpreter:
+    """The long-lived Python, replaced when it is lost."""
+
+    def __init__(
+        self, processes: Processes, limits: Limits, env: "dict[str, str]", sources: "list[tuple[str, str]]"
+    ) -> None:
+        self._processes, self._limits, self._sources = processes, limits, sources
+        # Bytecode is checked by size and whole seconds, so a quick edit would go unseen.
+        self._env = dict({"PYTHONDONTWRITEBYTECODE": "1"}, **env)
+        self._output = Capture()
+        self._worker: "Worker | None" = None  # noqa: UP037
+        self._defined = 0
+        self.definitions: "list[str]" = []  # noqa: UP037
+
+    def run(self, code: str, seconds: float, keep: int) -> bytes:
+        restarted = self._worker is not None and self._worker.status is not None
+        if restarted:
+            self._drop()
+        worker = self._worker = self._worker or self._start()
+        self._output.restart(keep)
+        watch = Watch(self._processes, self._limits, self._output, seconds)
+        request = portable((self.definitions[self._defined :], code))
+        self._defined = len(self.definitions)
+        status = worker.ask(frame(REQUEST, request), watch)
+        if status is None and worker.status is None:
+            os.kill(worker.pid, signal.SIGINT)
+            self._processes.end_since(watch.before, worker.pid)
+            watch.deadline = time.monotonic() + _GRACE
+            status = worker.ask(b"", watch)
+            status = status if status is None else 1
+            self._processes.end_since(watch.before, worker.pid)
+        if status is None:
+            self._drop()
+            self._processes.end_since(watch.before)
+            status, restarted = worker.status or 0, True
+        return watch.outcome(status, restarted)
+
+    def _start(self) -> Worker:
+        """The project's Python, so that its dependencies import; failing that, the supervisor's."""
+        for python in [*find_programs(("python3", "python"), self._env["PATH"])[:1], sys.executable]:
+            self._output.restart(2000)
+            watch = Watch(self._processes, self._limits, self._output, 10)
+            worker = Worker(self._processes, python, self._env, self._output)
+            status = worker.ask(portable((self._sources, ())), watch)
+            said = self._output.text()
+            if status == 0:
+                return worker
+            worker.close()
+        raise OSError(f"Python does not start in the sandbox: {said.decode(errors='replace')}")
+
+    def _drop(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker, self._defined = None, 0

@@ -1,0 +1,135 @@
+"""The long-lived Python that runs actions. Losing it costs only its variables."""
+
+import _thread
+import ast
+import builtins
+import faulthandler
+import fcntl
+import io
+import json
+import linecache
+import marshal
+import os
+import signal
+import sys
+import traceback
+
+from sandboxes.kernel.frames import CALL, DONE, LARGEST_CALL, frame, receive, send
+from sandboxes.kernel.imports import Finder, refresh
+
+
+class Refusal(Exception):
+    """The host would not do what was asked."""
+
+
+class Worker:
+    def __init__(self, requests: int, replies: int) -> None:
+        self._requests, self._replies = requests, replies
+        self._pid, self._actions, self._acting = os.getpid(), 0, False
+        self._calling = _thread.allocate_lock()
+        self._import = builtins.__import__
+        module = sys.modules["__main__"] = type(sys)("__main__")  # So that pickle finds what actions define.
+        self._names = vars(module)
+        self._names.update(__builtins__=builtins, call_host=self.call_host)
+        builtins.__import__ = self._import_afresh  # type: ignore[assignment]
+
+    def serve(self) -> None:
+        status = b"0"
+        while os.getpid() == self._pid:  # An action may fork.
+            with self._calling:
+                send(self._replies, frame(DONE, status))
+            definitions, code = marshal.loads(receive(self._requests))
+            status = b"0" if self._act(definitions, code) else b"1"
+        os._exit(0)
+
+    def call_host(*positional: object, **arguments: object) -> object:
+        """`call_host(name, **arguments)`, spelled so that an argument may itself be called `name`."""
+        self, name = positional
+        assert isinstance(self, Worker)
+        call = json.dumps([name, arguments]).encode()
+        if len(call) > LARGEST_CALL:
+            raise Refusal(f"The arguments are larger than {LARGEST_CALL // 2**20} MB.")
+        with self._calling:
+            if not self._acting or os.getpid() != self._pid:
+                raise Refusal(f"{name} can only be called by an action that is still running.")
+            # An interrupt between call and answer would leave the two ends out of step.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                send(self._replies, frame(CALL, call))
+                answer = json.loads(receive(self._requests).decode())
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        if "refusal" in answer:
+            raise Refusal(answer["refusal"])
+        return answer["value"]
+
+    def _act(self, definitions: "list[str]", code: str) -> bool:
+        self._actions += 1
+        signal.signal(signal.SIGINT, self._interrupt)
+        try:
+            try:
+                self._acting = True
+                for source in definitions:
+                    exec(compile(source, "<kernel>", "exec"), self._names)
+                refresh()
+                self._execute(code, f"<action {self._actions}>")
+            finally:
+                self._acting = False
+        except SystemExit as request:
+            if request.code not in (None, 0):
+                _say(f"SystemExit: {request.code}\n")
+                return False
+        except BaseException as error:
+            _say(_describe(error))
+            return False
+        return True
+
+    def _execute(self, code: str, name: str) -> None:
+        linecache.cache[name] = (len(code), None, code.splitlines(True), name)
+        tree = compile(code, name, "exec", ast.PyCF_ONLY_AST)
+        assert isinstance(tree, ast.Module)
+        last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+        exec(compile(tree, name, "exec"), self._names)
+        if isinstance(last, ast.Expr):
+            value = eval(compile(ast.Expression(last.value), name, "eval"), self._names)
+            if value is not None:
+                print(repr(value))
+
+    def _interrupt(self, *_: object) -> None:
+        if self._acting:
+            raise KeyboardInterrupt
+
+    def _import_afresh(self, name: str, globals: object = None, *rest: object, **named: object) -> object:
+        if globals is self._names:  # The action may itself have edited the file.
+            refresh()
+        return self._import(name, globals, *rest, **named)  # type: ignore[arg-type]
+
+
+def _say(text: str) -> None:
+    """Whatever an action has done to `sys.stderr`."""
+    send(2, text.encode("utf-8", "backslashreplace"))
+
+
+def _describe(error: BaseException) -> str:
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [
+        entry for entry in report.stack if not entry.filename.startswith(("<kernel", "<frozen"))
+    ]
+    if not report.stack:
+        return "".join(report.format_exception_only())
+    return "".join(report.format())
+
+
+def main() -> None:
+    requests, replies = (fcntl.fcntl(number, fcntl.F_DUPFD_CLOEXEC, 100) for number in (0, 3))
+    os.close(3)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    sys.stdout, sys.stderr = (
+        io.TextIOWrapper(io.FileIO(number, "w", False), "utf-8", "backslashreplace", write_through=True)
+        for number in (1, 2)
+    )
+    faulthandler.enable(2)
+    sys.path.insert(0, os.getcwd())
+    sys.meta_path.insert(0, Finder())
+    Worker(requests, replies).serve()
