@@ -42,7 +42,6 @@ class RealTask(Frozen):
     after: Release
     solution_files: tuple[str, ...]
     test_files: tuple[str, ...]
-    fail_to_pass: tuple[str, ...]
     goal: str
     settings: dict[str, Any] = {}
 

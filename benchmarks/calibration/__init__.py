@@ -1,0 +1,1 @@
+"""How often the verdict is wrong, on changes whose right verdict is known."""
