@@ -13,15 +13,15 @@ from runner.agent.guidance import find_skills, guidance_text
 from runner.agent.interpreter import Interpreter
 from runner.agent.limits import STALL_REPEATS, Clock, Halt, Repeats
 from runner.agent.loop import SandboxedCodeAgent
-from runner.agent.masking import Mask, plain
 from runner.agent.models import ModelSource
+from runner.agent.output import plain
 from runner.agent.restoring import solved
 from runner.agent.scripted import ScriptedModel
 from runner.agent.snapshots import Snapshots
 from runner.agent.watchdog import Disk, Watchdog
 from runner.agent.workbench import Submission, Workbench
 from runner.errors import RunError
-from runner.record.events import Action, Stopped, Told
+from runner.record.events import Action, Gated, Stopped, Told
 from runner.record.log import Record
 from runner.settings import Settings
 from runner.task.contract import Contract
@@ -41,7 +41,7 @@ class Agent:
     ) -> None:
         self._source, self._bench, self._record = model, bench, record
         self._contract, self._settings = contract, settings
-        self._store, self._mask = bench.files.store, Mask(bench.secrets)
+        self._store, self._mask = bench.files.store, record.mask
         self._model = model.load(record.events)
         self._clock = Clock(contract.limits.seconds, bench.stop)
         self._snapshots = Snapshots(bench.files, record, contract.start)
@@ -62,8 +62,10 @@ class Agent:
             if self._settings.mcp:
                 from runner.agent.mcp_servers import connected
 
-                functions += stack.enter_context(connected(self._settings.mcp, self._clock))
-            gates = Gates(functions, self._settings.gates, self._bench.ask_user, self._record)
+                functions += stack.enter_context(
+                    connected(self._settings.mcp, self._contract.limits.action_seconds)
+                )
+            gates = Gates(functions, self._settings.gates, self._bench.ask_user, self._record, self._clock)
             patch, contract = self._source.solution, self._contract
             solution = None if patch is None else solved(self._store, contract.base, contract.start, patch)
             self._interpreter.install(gates, solution)
@@ -106,14 +108,12 @@ class Agent:
             if self._history.submitted is not None and not feedback:
                 self._resuming = True
                 return self._submission(self._history.submitted)
-        if self._has_submitted or self._history.submitted is not None:
-            if isinstance(self._model, ScriptedModel) and self._model.finished and self._has_submitted:
-                return Stopped(stop="submitted")
-            feedback = feedback or "Go on."
+        if self._has_submitted and isinstance(self._model, ScriptedModel) and self._model.finished:
+            return Stopped(stop="submitted")
         if resuming:
             self._tell(prompt.RESUMED, "note")
-        if feedback:
-            self._tell(feedback, "feedback" if self._has_submitted else "comment")
+        if feedback or self._has_submitted:
+            self._tell(feedback or "", "feedback" if self._has_submitted else "comment")
         self._repeats.clear()
         return self._loop.work()
 
@@ -149,19 +149,32 @@ class Agent:
 
     def _finish_torn_turn(self) -> None:
         """Calls that a stop left unanswered are run again, unless some of their work is in the files."""
-        history = self._history
-        if history.unanswered and self._snapshots.peek().id == self._snapshots.after(history.turn - 1).id:
-            self._run_calls(min(self._contract.limits.action_seconds, RERUN_SECONDS))
-        for call in list(history.unanswered.values()):
-            self._dialogue.add(self._not_run(call, "The run was stopped here. This may have run in part."))
+        turn, calls = self._history.turn, list(self._history.unanswered.values())
+        if not calls:
+            return
+        untouched = self._snapshots.peek().id == self._snapshots.after(turn - 1).id
+        seconds = min(self._contract.limits.action_seconds, RERUN_SECONDS)
+        if not untouched and self._source.scripted:  # A script cannot look at what is left to do.
+            untouched = not self._interpreter.act(turn, "", f"undo({turn - 1})", RERUN_SECONDS).failed
+        if untouched:
+            self._run_calls(seconds)
+            return
+        made = [gated.name for gated in self._record.all(Gated) if gated.turn == turn and gated.allowed]
+        why = "The run was stopped during this turn, so it may have run in part."
+        for call in calls:
+            self._dialogue.add(self._not_run(call, why + f" It had called {', '.join(made)}." * bool(made)))
 
     def _not_run(self, call: Block, why: str) -> Action:
         turn = self._history.turn
         return Action(turn=turn, call_id=call["id"], code="", output=f"[{why}]", failed=True, seconds=0)
 
     def _check_for_stall(self, actions: list[Action]) -> None:
-        times, length = self._repeats.add(tuple((action.code, action.output) for action in actions))
-        if times == 1 or self._snapshots.changed_in > self._history.turn - (times - 1) * length:
+        turn = tuple((action.code, action.output) for action in actions)
+        times, length = self._repeats.add(turn)
+        if times > 1 and self._snapshots.changed_in > self._history.turn - (times - 1) * length:
+            self._repeats.clear()
+            times, length = self._repeats.add(turn)
+        if times == 1:
             self._repeating_since = time.monotonic()
             return
         sleeps = any(re.search(r"\bsleep\b", action.code) for action in actions)

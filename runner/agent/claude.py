@@ -131,7 +131,7 @@ def _classify(error: anthropic.APIStatusError, key: str | None) -> RunError:
         return StaleHistory(cause)
     # An error inside a stream comes with the status of the stream's start.
     passing = error.type in _PASSING_TYPES if status == 200 else may_pass(status)
-    passing = {"true": True, "false": False}.get(error.response.headers.get("x-should-retry"), passing)
+    passing = {"true": True, "false": False}.get(error.response.headers.get("x-should-retry", ""), passing)
     if isinstance(error, _SPEND_LIMITS):
         return RunError(f"{cause} Raise the account's spend limit, then use `runner continue`.")
     if passing:

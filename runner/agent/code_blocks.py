@@ -66,7 +66,7 @@ class CodeBlockModel(AgentModel):
 
 
 def load_provider(provider: str, name: str, settings: Settings) -> Model:
-    once = {"api_base": settings.endpoint, "retry": False}
+    once: dict[str, Any] = {"api_base": settings.endpoint, "retry": False}
     try:
         match provider:
             case "openai":

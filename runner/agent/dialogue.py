@@ -1,4 +1,4 @@
-"""The agent's side of talking to the model: each call, its cost, and a fresh start when the context is full."""
+"""Talking to the model: each call, its cost, and a fresh start when the context is full."""
 
 import time
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from runner.agent.history import CHARACTERS_PER_TOKEN, History, tokens
 from runner.agent.limits import Budget, Clock, Halt
 from runner.agent.retries import call_model
 from runner.agent.snapshots import Snapshots
-from runner.record.events import Conversation, Event, Started, Told, Turn, Usage
+from runner.record.events import Consulted, Conversation, Event, Started, Told, Turn, Usage
 from runner.record.log import Record
 from runner.task.contract import Limits
 
@@ -30,7 +30,7 @@ class Dialogue:
             self.history.add(event)
             if isinstance(event, Started):
                 self._budget = Budget(limits)
-            elif isinstance(event, Turn):
+            elif isinstance(event, Turn | Consulted):
                 self._budget.spend(event)
         self._window, self._handover = model.window, 0
         self._unpriced_told = False

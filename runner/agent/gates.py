@@ -12,7 +12,7 @@ from typing import Any
 from smolagents import Tool
 from smolagents.tools import validate_tool_arguments
 
-from runner.agent.limits import Halt
+from runner.agent.limits import Clock, Halt
 from runner.errors import InputError
 from runner.record.events import Event, Gated, Returned
 from runner.record.log import Record
@@ -72,13 +72,14 @@ class Gates:
         rules: Mapping[str, str],
         ask_user: Callable[[str], bool] | None,
         record: Record,
+        clock: Clock,
     ) -> None:
         self.all: dict[str, Gate] = {}
         for gate in gates:
             if gate.name in self.all or gate.name in _BUILT_IN or hasattr(builtins, gate.name):
                 raise InputError(f"The agent already has a function named {gate.name}. Rename the tool.")
             self.all[gate.name] = gate
-        self._rules, self._ask_user, self._record = rules, ask_user, record
+        self._rules, self._ask_user, self._record, self._clock = rules, ask_user, record, clock
         self._earlier: dict[tuple[int, str], deque[Returned]] = _results(record.events)
         for rule in rules:
             if not any(gate.fits(rule) for gate in self.all.values()):
@@ -93,28 +94,28 @@ class Gates:
     def call(self, turn: int, name: object, arguments: object) -> Any:
         if not isinstance(name, str) or name not in self.all or not isinstance(arguments, dict):
             raise Refusal("There is no such function.")
-        shown = json.dumps(arguments)
-        if len(shown) > MAX_ARGUMENTS:
+        if len(json.dumps(arguments)) > MAX_ARGUMENTS:
             raise Refusal(f"The arguments are over the limit of {MAX_ARGUMENTS:,} characters.")
         if earlier := self._earlier.get((turn, name)):
             returned = earlier.popleft()
         else:
-            returned = self._decide_and_run(turn, self.all[name], json.loads(_storable(arguments)), shown)
+            returned = self._decide_and_run(turn, self.all[name], arguments)
         if returned.failed:
             raise Refusal(json.loads(returned.result))
         return json.loads(returned.result)
 
-    def _decide_and_run(self, turn: int, gate: Gate, arguments: dict[str, Any], shown: str) -> Returned:
+    def _decide_and_run(self, turn: int, gate: Gate, arguments: dict[str, Any]) -> Returned:
         rule = rule_for(gate, self._rules)
         if rule == "ask" and self._ask_user:
-            allowed = self._ask_user(f"Allow {gate.name} with {self._record.mask(shown)}?")
+            masked = json.loads(self._record.mask.json(_storable(arguments)))
+            allowed = self._ask_user(f"Allow {gate.name} with {json.dumps(masked)}?")
         else:
             allowed = rule == "allow"
         self._record.add(Gated(turn=turn, name=gate.name, arguments=arguments, allowed=allowed))
         if not allowed:
             raise Refusal(f"{gate.name} is denied: the user has not allowed it.")
         try:
-            result, failed = _storable(gate.function(arguments)), False
+            result, failed = _storable(self._clock.wait_for(lambda: gate.function(arguments))), False
         except Halt:
             raise
         except Exception as error:  # A tool is anyone's code, and its failure is the model's to deal with.
@@ -122,7 +123,7 @@ class Gates:
         if len(result) > MAX_RESULT:
             result = _storable(f"{result[: MAX_RESULT // 2]}[... the rest of the result was cut ...]")
         self._record.add(returned := Returned(result=result, failed=failed))
-        return Returned.model_validate_json(self._record.mask(returned.model_dump_json()))
+        return Returned.model_validate_json(self._record.mask.json(returned.model_dump_json()))
 
 
 def _storable(value: object) -> str:

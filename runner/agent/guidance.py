@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from runner.agent.masking import cut
+from runner.agent.output import cut
 from runner.agent.prompt import listing, paragraphs, section
 from runner.workspace.tree import LINK, Tree
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib.resources import files
 from typing import Any
 
 from smolagents.local_python_executor import CodeOutput, PythonExecutor
 
 from runner.agent.gates import Gate, Gates
 from runner.agent.limits import Clock
-from runner.agent.masking import Mask, cut, plain
+from runner.agent.output import cut, plain
 from runner.agent.restoring import Restoring
+from runner.agent.shipping import loader, module
 from runner.agent.snapshots import Snapshots
 from runner.agent.workbench import Workbench
 from runner.errors import InputError, RunError
@@ -21,7 +21,6 @@ from sandboxes.protocol import HostFunction, Output, Refusal
 
 _KEEP_BYTES = 1_000_000
 _MAX_CLAIM = 10_000
-_MODULE = "runner_functions"
 
 
 @dataclass
@@ -40,7 +39,7 @@ class Interpreter(PythonExecutor):
     ) -> None:
         self.sandbox, self._bench, self._record = bench.sandbox, bench, record
         self._snapshots, self._clock, self._page_size = snapshots, clock, page_size
-        self._mask, self._restoring = Mask(bench.secrets), Restoring(bench.files.store)
+        self._mask, self._restoring = record.mask, Restoring(bench.files.store)
         self._turn, self._effects, self._long_outputs = 0, _Effects(), 0
         self.dependency_gate = Gate(
             "add_dependency",
@@ -63,13 +62,8 @@ class Interpreter(PythonExecutor):
         if solution:
             self._host["solution"] = lambda: self._restoring.plan(self._snapshots.peek(), solution)
         stubs = {name: list(gate.parameters) for name, gate in gates.all.items()}
-        source = files("runner.agent").joinpath("functions.py").read_text()
-        self._definitions = (
-            f"_module = __import__('sys').modules[{_MODULE!r}] = __import__('types').ModuleType({_MODULE!r})\n"
-            f"exec(compile({source!r}, '<functions>', 'exec'), vars(_module))\n"
-            f"_module.install(call_host, {self._page_size}, {stubs!r}, {solution is not None})\n"
-            "del _module"
-        )
+        arguments = f"{module('files')}, {self._page_size}, {stubs!r}, {solution is not None}"
+        self._definitions = f"{loader('files', 'functions')}\n{module('functions')}.install({arguments})"
         self.sandbox.define(self._definitions, self._host)
         calls = (call for call in self._record.all(Gated) if call.allowed and call.name == "add_dependency")
         for package in dict.fromkeys(str(call.arguments.get("package", "")) for call in calls):
@@ -94,7 +88,7 @@ class Interpreter(PythonExecutor):
         )
 
     def has_background_work(self) -> bool:
-        probe = f"__import__({_MODULE!r}).report_background_work()"
+        probe = f"{module('functions')}.report_background_work()"
         return "busy" in self.sandbox.python(probe, timeout=10).text
 
     def __call__(self, code_action: str) -> CodeOutput:

@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from runner.errors import RunError
-from runner.record.events import Stop, Turn
+from runner.record.events import Consulted, Stop, Turn
 from runner.task.contract import Limits
 
 T = TypeVar("T")
@@ -68,9 +68,9 @@ class Budget:
     def __init__(self, limits: Limits) -> None:
         self._limits, self._turns, self._cost = limits, 0, 0.0
 
-    def spend(self, turn: Turn) -> None:
-        self._turns += 1
-        self._cost += turn.cost_usd or 0
+    def spend(self, call: Turn | Consulted) -> None:
+        self._turns += isinstance(call, Turn)
+        self._cost += call.cost_usd or 0
 
     def check(self) -> None:
         if self._cost >= self._limits.cost_usd:

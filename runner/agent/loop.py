@@ -4,8 +4,9 @@ from collections.abc import Callable, Generator
 from sys import maxsize
 from typing import Any, Generic, NoReturn, TypeVar
 
-from smolagents import ActionStep, CodeAgent, LogLevel
+from smolagents import CodeAgent, LogLevel
 from smolagents.agents import EMPTY_PROMPT_TEMPLATES, ActionOutput
+from smolagents.memory import ActionStep
 
 from runner.agent.exchange import AgentModel
 from runner.agent.interpreter import Interpreter

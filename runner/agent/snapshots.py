@@ -8,6 +8,7 @@ from runner.record.events import Event, Snapshot
 from runner.record.log import Record
 from runner.workspace.checkout import Checkout
 from runner.workspace.folders import TooLarge
+from runner.workspace.git import GitError
 from runner.workspace.tree import Tree
 
 
@@ -58,8 +59,9 @@ class Snapshots:
     def _scan(self) -> str:
         try:
             return self._files.snapshot()
-        except TooLarge as error:
-            raise Halt("error", f"{error} The work is kept as it was before that.") from None
+        except (TooLarge, GitError, OSError) as error:
+            cause = f"The files cannot be saved. {str(error).rstrip('.')}."
+            raise Halt("error", f"{cause} The work is kept as it was before that.") from None
 
     def _keep(self, turn: int, tree: str) -> None:
         if tree != (before := self._trees[-1][1]):

@@ -1,4 +1,4 @@
-"""Ends the sandbox when the code in it must not go on: time is up, the user says so, or the disk is filling."""
+"""Ends the sandbox when time is up, the user says so, or the disk is filling."""
 
 import os
 import shutil

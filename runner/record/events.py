@@ -177,6 +177,13 @@ class Graded(Timed):
     grades: tuple[Grade, ...]
 
 
+class LeftOut(Timed):
+    """Caches and ignored files that were in the worktree, and are in no snapshot."""
+
+    type: Literal["left_out"] = "left_out"
+    paths: tuple[str, ...]
+
+
 class Stopped(Timed):
     type: Literal["stopped"] = "stopped"
     stop: Stop
@@ -198,8 +205,6 @@ class Saved(Timed):
     commit: str | None
     """None for `verify`, which makes no branch."""
     files: tuple[FileChange, ...]
-    left_out: tuple[str, ...] = ()
-    """Caches and ignored files that were in the worktree."""
 
 
 Event = Annotated[
@@ -218,6 +223,7 @@ Event = Annotated[
     | Measured
     | Consulted
     | Graded
+    | LeftOut
     | Stopped
     | Saved,
     Field(discriminator="type"),

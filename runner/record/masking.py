@@ -1,4 +1,4 @@
-"""Making a sandbox's output fit to be seen: no secrets, no terminal escapes, and not too much of it."""
+"""Taking granted secrets out of what is stored and what the model sees."""
 
 import json
 import re
@@ -9,10 +9,6 @@ _SHORTEST = 6
 """A shorter value is found in ordinary text, and masking it there would only spell it out."""
 _SHORTEST_PIECE = 3
 _CUT = re.compile(r"\n?\[\.\.\. [^\n\]]{1,200} \.\.\.\]\n?")
-_ESCAPES = re.compile(
-    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]"
-    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]"
-)
 
 
 class Mask:
@@ -68,26 +64,3 @@ def _forms(value: str) -> set[str]:
     """As programs print it: plain, quoted, or a line at a time."""
     lines = (line.strip() for line in value.splitlines() if len(line) >= 16)
     return {value, value.strip(), repr(value)[1:-1], json.dumps(value)[1:-1], *lines}
-
-
-def plain(text: str) -> str:
-    """Without escapes, and with only the last state of a line that a progress bar redrew."""
-    text = _ESCAPES.sub("", text)
-    if "\r" not in text:
-        return text
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-
-
-def cut(text: str, limit: int, rest: str = "") -> str:
-    """Head and tail, at line ends where there are any. `rest` says where the whole can be found."""
-    if len(text) <= limit:
-        return text
-    half = max(limit // 2, 1)
-    head, tail = text[:half], text[-half:]
-    if (end := head.rfind("\n")) > half // 2:
-        head = head[:end]
-    if 0 <= (start := tail.find("\n")) < half // 2:
-        tail = tail[start + 1 :]
-    first, last = head.count("\n") + 1, text.count("\n") - tail.count("\n") + 1
-    missing = f"{len(text) - len(head) - len(tail):,} characters cut, between lines {first} and {last}"
-    return f"{head}\n[... {missing}{rest and '; ' + rest} ...]\n{tail}"

@@ -1,60 +1,26 @@
-"""The functions in the agent's Python. This file runs inside the sandbox, on the repo's own interpreter:
-it keeps to the standard library and the syntax of Python 3.6, and trusts the host for nothing but `ask_host`."""
+"""Reading, searching and editing files, for the agent."""
 
-import base64
-import builtins
 import codecs
-import difflib
 import fnmatch
-import hashlib
 import os
 import re
-import shutil
-import signal
 import subprocess
-import sys
-import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Set, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 
-WORKSPACE = Path("/workspace")
 LONGEST_LINE, MOST_MATCHES, LARGEST_FILE = 1000, 100, 64 * 2**20
-ask_host: Callable[..., Any]
-page_size = 16000
-"""Characters that one call may print. The host lowers it for a small context window."""
 
-_read: Dict[str, bytes] = {}
-"""The digest of each file as the agent last saw it."""
+found_nothing: Callable[[], None] = lambda: None  # noqa: E731
+page_size = 20_000
+"""The characters that one call may print. `functions.install` sets both."""
+
+_read: Dict[str, int] = {}
+"""The hash of each file as the agent last saw it."""
 
 
 class Refused(Exception):
     pass
-
-
-def run(command: str, timeout: Optional[float] = None) -> int:
-    sys.stdout.flush()
-    shell = [shutil.which("bash") or "sh", "-c", command] if isinstance(command, str) else command
-    process = subprocess.Popen(shell, stdin=subprocess.DEVNULL, start_new_session=timeout is not None)
-    try:
-        status = process.wait(timeout)
-    except subprocess.TimeoutExpired:
-        os.killpg(process.pid, signal.SIGKILL)
-        status = process.wait()
-        print(f"[killed after {timeout:g} s]")
-    else:
-        print(f"[exit status {status}]")
-    return _Status(status)
-
-
-class _Status(int):
-    """It has been printed already, so it stays silent as the last expression."""
-
-    def __repr__(self) -> str:
-        return ""
-
-    def __str__(self) -> str:
-        return str(int(self))
 
 
 def read(path: str, start: int = 1, lines: int = 300) -> None:
@@ -66,7 +32,7 @@ def read(path: str, start: int = 1, lines: int = 300) -> None:
         text = _decode(data)[0]
         if "\0" in text[:8000]:
             return _nothing(f"{path} is a binary file of {len(data):,} bytes")
-        _read[os.path.realpath(path)] = _digest(data)
+        _read[os.path.realpath(path)] = hash(data)
         rows = [f"{number}\t{_clip(line, LONGEST_LINE)}" for number, line in enumerate(_lines(text), 1)]
     start = max(start + len(rows) + 1 if start < 0 else start, 1)
     if start > len(rows):
@@ -96,7 +62,7 @@ def search(pattern: str, path: str = ".", glob: Optional[str] = None) -> None:
 
 def replace(path: str, old: str, new: str, count: int = 1) -> None:
     data, key = _content(Path(path)), os.path.realpath(path)
-    if _read.get(key, _digest(data)) != _digest(data):
+    if _read.get(key, hash(data)) != hash(data):
         raise Refused(f"{path} has changed since you read it. Read it again first.")
     if not old or old == new:
         raise Refused("`old` must be some text of the file, and `new` must differ from it.")
@@ -117,103 +83,12 @@ def replace(path: str, old: str, new: str, count: int = 1) -> None:
         raise Refused(f"{path} is not UTF-8, and cannot hold {edited[error.start]!r}.") from None
     Path(path).write_bytes(data)
     if key in _read:
-        _read[key] = _digest(data)
+        _read[key] = hash(data)
     print(f"[{path}: replaced {count}, from line {_line_at(text, matches[0].start())}]")
 
 
-def checks() -> None:
-    print(ask_host("checks"))
-
-
-def undo(turn: int) -> None:
-    changed = _restore(ask_host("undo", turn=turn))
-    print(f"[as after turn {turn}: {changed}]")
-
-
-def apply_solution() -> None:
-    changed = _restore(ask_host("solution"))
-    print(f"[applied the task's solution: {changed}]")
-
-
-def submit(summary: str = "") -> None:
-    ask_host("submit", summary=str(summary))
-    print("[submitted]")
-
-
-def blocked(reason: str = "") -> None:
-    ask_host("blocked", reason=str(reason))
-    print("[stopped as blocked]")
-
-
-def install(call_host: Callable[..., Any], size: int, gates: Dict[str, List[str]], oracle: bool) -> None:
-    """They go among the builtins, so deleting a variable of the same name brings one back."""
-    global ask_host, page_size
-    ask_host, page_size = call_host, size
-    functions = (run, read, search, replace, checks, undo, submit, blocked) + (apply_solution,) * oracle
-    vars(builtins).update({function.__name__: function for function in functions})
-    vars(builtins).update({name: _gated(name, parameters) for name, parameters in gates.items()})
-
-
-def report_background_work() -> None:
-    """Prints something if a thread or process that the agent started is still alive."""
-    parents = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            state, parent = stat.read_bytes().rpartition(b")")[2].split()[:2]
-            if state != b"Z":
-                parents[int(stat.parent.name)] = int(parent)
-    process = os.getpid()
-    while process in parents:
-        process = parents.pop(process)
-    if parents.keys() - {1} or threading.active_count() > 1:
-        print("busy")
-
-
-def _gated(name: str, parameters: List[str]) -> Callable[..., Any]:
-    def call(*values: Any, **arguments: Any) -> Any:
-        if len(values) > len(parameters):
-            raise TypeError(f"{name}() takes {', '.join(parameters) or 'no arguments'}")
-        arguments.update(zip(parameters, values))
-        return ask_host("gate", function=name, arguments=arguments)
-
-    return call
-
-
-def _restore(changes: List[Tuple[str, Optional[str]]]) -> str:
-    """Each path with the git mode that it must have, or None if it must go. Removals come first."""
-    for index, (name, mode) in enumerate(changes):
-        path = WORKSPACE / os.fsdecode(base64.b64decode(name))
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(str(path))
-        elif os.path.lexists(path):
-            path.unlink()
-        if mode is None:
-            with suppress(OSError):
-                os.removedirs(path.parent)
-            continue
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if mode == "120000":
-            path.symlink_to(os.fsdecode(b"".join(_fetch(index))))
-        else:
-            with path.open("wb") as file:
-                file.writelines(_fetch(index))
-            path.chmod(0o755 if mode == "100755" else 0o644)
-    names = [base64.b64decode(name).decode(errors="replace") for name, _ in changes]
-    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-    return f"changed {', '.join(names[:20])}{more}" if names else "no file had to change"
-
-
-def _fetch(index: int) -> Iterator[bytes]:
-    offset, more = 0, True
-    while more:
-        encoded, more = ask_host("content", index=index, offset=offset)
-        piece = base64.b64decode(encoded)
-        offset += len(piece)
-        yield piece
-
-
 def _nothing(what: str) -> None:
-    ask_host("found_nothing")
+    found_nothing()
     print(f"[{what}]")
 
 
@@ -233,10 +108,6 @@ def _decode(data: bytes) -> Tuple[str, str]:
         return data.decode(encoding), encoding
     except UnicodeDecodeError:
         return data.decode("latin-1"), "latin-1"
-
-
-def _digest(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()
 
 
 def _lines(text: str) -> List[str]:
@@ -269,6 +140,8 @@ def _page(rows: Sequence[str]) -> Sequence[str]:
 
 
 def _nearest(text: str, old: str) -> str:
+    import difflib
+
     lines, wanted = _lines(text), _lines(old.strip("\n")) or [""]
     stripped = [line.strip() for line in lines]
     close = difflib.get_close_matches(wanted[0].strip(), stripped, 1)
