@@ -14,8 +14,8 @@ def apply(
 ) -> None:
     """Put a run's work on the branch that its repo has checked out.
 
-    If that branch has moved, the merged files are judged first. On a conflict, or uncommitted changes
-    to the same files, nothing changes.
+    If that branch has moved, the merged files are judged first. On a conflict or with uncommitted
+    changes, nothing changes.
 
     Example: runner apply last
     """
@@ -74,6 +74,7 @@ def clean(
     older_than: Annotated[
         float | None, Option(metavar="DAYS", min=0, help="Also discard every run that is this old.")
     ] = None,
+    caches: Annotated[bool, Option("--caches", help="Also remove cached environments not in use.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
     """Remove what killed runs left behind, and the branches of runs that are merged.
@@ -84,4 +85,4 @@ def clean(
     """
     from runner.review.tidy import clean_up
 
-    clean_up(older_than, dry_run=dry_run)
+    clean_up(older_than, caches=caches, dry_run=dry_run)

@@ -26,11 +26,10 @@ def list_runs(
 
     Example: runner list --repo . --unreviewed
     """
-    from runner.review.listing import print_listing
-    from runner.review.rows import Filter
+    from runner.review.listing import print_listing, select
 
     most = 20 if limit is None and sys.stdout.isatty() and not as_json else limit
-    print_listing(Filter(repo, batch, unreviewed), most or None, as_json=as_json)
+    print_listing(select(repo, batch, unreviewed=unreviewed), most or None, as_json=as_json)
 
 
 def show(
@@ -42,10 +41,13 @@ def show(
 
     Example: runner show last
     """
-    from runner.review.show import print_run
+    from runner.review.show import print_run, print_turn
     from runner.review.stored import StoredRun
 
-    print_run(StoredRun.named(run), turn, as_json=as_json)
+    if turn is None:
+        print_run(StoredRun.named(run), as_json=as_json)
+    else:
+        print_turn(StoredRun.named(run), turn, as_json=as_json)
 
 
 def diff(run: RunName) -> None:
@@ -53,9 +55,10 @@ def diff(run: RunName) -> None:
 
     Example: runner diff last > change.patch
     """
+    from runner.review.pager import print_diff
     from runner.review.stored import StoredRun
 
-    StoredRun.named(run).print_diff()
+    print_diff(StoredRun.named(run))
 
 
 def report(run: RunName, out: Out = None) -> None:
@@ -67,7 +70,7 @@ def report(run: RunName, out: Out = None) -> None:
     from runner.review.stored import StoredRun
 
     stored = StoredRun.named(run)
-    _write(report_page(stored).encode(), out or stored.record.folder / "report.html")
+    _write(report_page(stored).encode(), out or stored.folder / "report.html")
 
 
 def export(
@@ -89,8 +92,10 @@ def export(
     stored = StoredRun.named(run)
     if form == "atif":
         _write(atif(stored.record), out)
+    elif form == "junit":
+        _write(junit(stored.result, stored.outcome), out)
     else:
-        _write(junit(stored.result) if form == "junit" else markdown(stored.result).encode(), out)
+        _write(markdown(stored.result, stored.outcome).encode(), out)
 
 
 def _write(data: bytes, out: Path | None) -> None:

@@ -16,13 +16,13 @@ _WORD = re.compile(r"`[^`]+`[.,;:]?(?!\S)|\S+")
 _PLAIN = re.compile(r"[(\"']?(?!gh-\d)[$+-]?[^\W_](?:[^\W_]|['%,-]|\.(?=\d))*[)\"']?|[→…]", re.IGNORECASE)
 
 
-def markdown(result: Result) -> str:
-    outcome = facts.outcome(result)
+def markdown(result: Result, outcome: str = "") -> str:
+    outcome = outcome or facts.outcome(result)
     told = [*facts.findings(result), *facts.gaps(result), *facts.effort(result)]
     change = Fact(f"change: {facts.size(result.files)}", facts.file_sizes(result.files))
     blocks = [
-        f"## {_MARKS.get(outcome, '⏸️')} {outcome.capitalize()}: {inline(result.title)}",
-        facts.meaning(result),
+        f"## {_MARKS.get(outcome, '⚠️')} {outcome.capitalize()}: {inline(result.title)}",
+        facts.meaning(result, outcome),
         _bullets(result.reasons),
         "\n".join(_table(facts.check_table(result))),
         *(f"**{name.capitalize()}**\n\n{_bullets(items)}" for name, items, _ in [*told, change] if items),
@@ -31,10 +31,10 @@ def markdown(result: Result) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def inline(text: str) -> str:
+def inline(text: str, width: int = 400) -> str:
     """`text` as Markdown that stays text. Backslashes would not stop GitHub from acting on `@name`,
     `#12` or an address, so every word that is not plain prose goes in a code span."""
-    return " ".join(map(_word, _WORD.findall(one_line(text, 400))))
+    return " ".join(map(_word, _WORD.findall(one_line(text, width))))
 
 
 def _word(word: str) -> str:
@@ -62,15 +62,15 @@ def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
             yield "|---" * len(row) + "|"
 
 
-def junit(result: Result) -> bytes:
+def junit(result: Result, outcome: str = "") -> bytes:
     """One case for the verdict, which is green only on `pass`, and one for each check."""
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=f"runner: {one_line(result.title)}")
     verdict = ElementTree.SubElement(suite, "testcase", classname="runner", name="verdict")
-    if result.verdict != "pass":
-        tag = "failure" if result.verdict in ("fail", "review") else "error"
-        why = result.reasons or (facts.meaning(result),)
-        _explain(verdict, tag, f"{facts.outcome(result)}: {why[0]}", why)
+    if (outcome := outcome or facts.outcome(result)) != "pass":
+        tag = "failure" if outcome in ("fail", "review") else "error"
+        why = result.reasons or (facts.meaning(result, outcome),)
+        _explain(verdict, tag, f"{outcome}: {why[0]}", why)
     told = [f"{name}: {item}" for name, items, _ in facts.findings(result) for item in items]
     ElementTree.SubElement(verdict, "system-out").text = printable("\n".join(told))
     for check in result.checks:

@@ -3,25 +3,28 @@
 from collections.abc import Sequence
 
 from runner.record.events import FileChange, Started
-from runner.record.judgement import Verdict
 from runner.record.result import Result
 from runner.review.screen import Fact
-from runner.review.text import count, duration, model_name, money, ranges, some
+from runner.review.text import count, duration, model_name, money, one_line, ranges, some
 
-_MEANINGS: dict[Verdict | None, str] = {
+_MEANINGS = {
     "pass": "The criteria hold, and nothing that worked is broken.",
     "review": "The checks are green, but a person has to accept why.",
     "fail": "The change does not meet the task's checks.",
     "error": "The evaluator could not tell. This says nothing about the change.",
-    None: "The work was not judged.",
+    "unverified": "The branch changed after its verdict ({verdict}). What it holds now was not judged.",
+    "interrupted": "The work so far was saved, and not judged.",
+    "unfinished": "The run was killed before its verdict.",
+    "running": "The run is still going.",
 }
 
 
-def meaning(result: Result) -> str:
-    return _MEANINGS[result.verdict]
+def meaning(result: Result, outcome: str) -> str:
+    return _MEANINGS[outcome].format(verdict=result.verdict)
 
 
 def outcome(result: Result) -> str:
+    """The verdict, or why there is none. A stored run may also be `running` or `unverified`."""
     return result.verdict or ("interrupted" if result.stop else "unfinished")
 
 
@@ -61,6 +64,7 @@ def findings(result: Result) -> list[Fact]:
         Fact("shown", [*result.shown, *coverage, *(mutation if result.strength.mutants else [])]),
         Fact("untested", lines, "warning"),
         Fact("mutants", unnoticed, "warning"),
+        Fact("rubric", [str(grade) for grade in result.rubric]),
     ]
 
 
@@ -76,7 +80,24 @@ def effort(result: Result) -> list[Fact]:
     return [
         Fact("model", [f"{model_name(result.model)}; {spent}"]),
         Fact("stopped", [str(result.stop)] if cut_short else [], "warning"),
+        *recovery(result),
+    ]
+
+
+def recovery(result: Result) -> list[Fact]:
+    errors = [
+        f"turn {each.turn}: {one_line(each.error, 160) or 'failed'} → "
+        + (
+            f"turn {each.changed_in} changed {some(each.changed, 3)}"
+            if each.changed
+            else "no change followed"
+        )
+        for each in result.recoveries
+    ]
+    return [
         Fact("attempts", [attempts(result)] if result.attempts else []),
+        Fact("assertions", result.broken_assertions, "bad"),
+        Fact("errors", errors),
     ]
 
 

@@ -34,20 +34,26 @@ class LiveView:
                 self._phase = one_line(event.name)
                 if not self._screen.is_terminal:
                     self._screen.print([Line("phase  ", self._phase)])
-            elif isinstance(event, events.Turn):
+            if isinstance(event, events.Turn):
                 self._turn = event.number
+            if isinstance(event, events.Turn | events.Consulted):
                 known = self._spent is not None and event.cost_usd is not None
                 self._spent = (self._spent or 0) + (event.cost_usd or 0) if known else None
             self._screen.print(event_lines(event, self._spent))
-            if isinstance(event, events.Started):
+            if isinstance(event, events.Started | events.Phase):
                 self._show_status()
 
     def ask(self, question: str) -> bool:
-        """Hold the view until the user answers. Anything but a yes is a no."""
+        with self.paused():
+            return confirm(question)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave the terminal to a dialogue. Events from other threads wait."""
         with self._lock:
             self.close()
             try:
-                return confirm(question)
+                yield
             finally:
                 self._show_status()
 
@@ -92,6 +98,7 @@ def live_view(*, stderr: bool) -> Iterator[LiveView]:
 
 
 def confirm(question: str) -> bool:
+    """Anything but a yes is a no."""
     Screen(sys.stderr).print(Line("? ", row, "strong", "warning") for row in question.splitlines())
     print("  [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -4,14 +4,10 @@ import json
 from collections.abc import Iterator
 
 from runner.record import events
+from runner.record.atif import said
 from runner.review import facts
-from runner.review.screen import Fact, Line, fact_lines
+from runner.review.screen import Fact, Line, fact_lines, note_lines
 from runner.review.text import count, duration, head_and_tail, money, one_line, some
-
-
-def said(turn: events.Turn, kind: str) -> str:
-    """The turn's `text`, or its `thinking`."""
-    return "\n\n".join(block[kind] for block in turn.blocks if block.get("type") == kind and block.get(kind))
 
 
 def gate_call(gated: events.Gated) -> str:
@@ -27,7 +23,7 @@ def event_lines(event: events.Event, spent: float | None) -> Iterator[Line]:
             repo = Fact("repo", [f"{contract.repo} at {contract.base[:10]}"])
             yield from fact_lines([repo, *facts.terms(event)], most=1000)
         case events.Notice():
-            yield from (Line("note  ", row, label_tone="warning") for row in event.text.splitlines())
+            yield from note_lines(event.text)
         case events.Turn():
             yield Line()
             cost = money(spent) + ("" if spent is None else " so far")

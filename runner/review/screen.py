@@ -1,5 +1,6 @@
 """Lines for a terminal or a pipe. A pipe gets plain text, and does not pay for importing rich."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, TextIO
@@ -16,6 +17,8 @@ _STYLES = {
     "fail": "bold red",
     "review": "bold yellow",
     "error": "bold magenta",
+    **dict.fromkeys(("unverified", "interrupted", "unfinished", "damaged"), "bold yellow"),
+    "running": "bold cyan",
     "inherited": "blue",
     "good": "green",
     "bad": "red",
@@ -50,6 +53,11 @@ def fact_lines(facts: Iterable[Fact], most: int = 10) -> Iterator[Line]:
             yield Line(f"  {'' if number else name}".ljust(GUTTER - 1) + " ", item, tone)
         if len(items) > most:
             yield Line(" " * GUTTER, f"and {len(items) - most:,} more", "quiet")
+
+
+def spaced(*parts: Iterable[Line]) -> list[Line]:
+    """With an empty line before each part that has any."""
+    return [line for part in map(list, parts) if part for line in (Line(), *part)]
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -94,3 +102,11 @@ class Screen:
             part.rstrip()
             yield Text.assemble(label, part)
             label = Text(" " * label.cell_len)
+
+
+def note_lines(text: str) -> list[Line]:
+    return [Line("note  ", row, label_tone="warning") for row in text.splitlines()]
+
+
+def note(text: str) -> None:
+    Screen(sys.stderr).print(note_lines(text))

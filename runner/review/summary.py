@@ -5,21 +5,20 @@ from collections.abc import Iterator
 
 from runner.record.result import Result
 from runner.review import facts
-from runner.review.screen import GUTTER, Fact, Line, Screen, columns, fact_lines
+from runner.review.screen import GUTTER, Fact, Line, Screen, columns, fact_lines, spaced
 from runner.review.text import one_line, some
 
 
 def print_summary(result: Result) -> None:
     told = [*facts.findings(result), *facts.gaps(result), *facts.effort(result), *change(result)]
-    parts = (verdict_lines(result), check_lines(result), fact_lines(told), next_lines(result))
-    Screen(sys.stdout).print(line for part in map(list, parts) if part for line in (Line(), *part))
+    verdict = verdict_lines(result, facts.outcome(result))
+    Screen(sys.stdout).print(spaced(verdict, check_lines(result), fact_lines(told), next_lines(result)))
 
 
-def verdict_lines(result: Result, outcome: str = "") -> Iterator[Line]:
-    outcome = outcome or facts.outcome(result)
+def verdict_lines(result: Result, outcome: str) -> Iterator[Line]:
     label = f"{outcome.upper()}  "
-    yield Line(label, one_line(result.title), "strong", outcome if result.verdict else "warning")
-    yield Line(" " * len(label), facts.meaning(result), "quiet")
+    yield Line(label, one_line(result.title), "strong", outcome)
+    yield Line(" " * len(label), facts.meaning(result, outcome), "quiet")
     for reason in result.reasons[:10]:
         first, *rest = reason.splitlines() or [""]
         yield Line("  • ", first, label_tone=outcome)

@@ -61,3 +61,10 @@ def duration(seconds: float) -> str:
 def model_name(model: str | None) -> str:
     scripted = {"replay": "plays replay.json", "oracle": "applies the solution", "noop": "changes nothing"}
     return f"{model} (scripted: {scripted[model]})" if model in scripted else model or "none"
+
+
+def age(seconds: float) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return f"{count(int(seconds // length), unit)} ago"
+    return "just now"

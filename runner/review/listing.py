@@ -1,0 +1,62 @@
+"""`runner list`: the runs to choose among."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from runner.review.rows import Row, settle, stored_rows
+from runner.review.screen import Line, Screen, columns
+from runner.review.text import age, count, one_line, some
+from runner.workspace.git import Git
+
+
+def select(repo: Path | None, batch: str | None, *, unreviewed: bool) -> list[Row]:
+    # The repo may be gone by now, and its runs are still wanted.
+    root = repo and (Git(repo).maybe("rev-parse", "--show-toplevel") or str(repo.resolve()))
+    rows = [row for row in stored_rows() if not root or row["repo"] == root]
+    settle(rows)
+    return [
+        row
+        for row in rows
+        if (not batch or (row["batch"] or "").startswith(batch))
+        and (not unreviewed or row["state"] == "waiting")
+    ]
+
+
+def print_listing(rows: Sequence[Row], limit: int | None, *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(rows[:limit]))
+        return
+    screen = Screen(sys.stdout)
+    screen.print(_lines(rows[:limit], roomy=screen.is_terminal) if rows else [Line(text="No runs.")])
+    if limit and len(rows) > limit:
+        screen.print([Line(text=f"and {len(rows) - limit:,} older; --limit 0 lists all", tone="quiet")])
+
+
+def _lines(rows: Sequence[Row], *, roomy: bool) -> Iterator[Line]:
+    """A pipe gets one line for each run; a terminal gets the details underneath."""
+    now, width = time.time(), max(len(row["outcome"]) for row in rows) + 2
+    several_repos = len({row["repo"] for row in rows}) > 1
+    heads = columns([(row["run_id"], one_line(row["title"])) for row in rows])
+    for row, head in zip(rows, heads, strict=True):
+        outcome, files = row["outcome"], row["files"]
+        about = [
+            age(now - row["started_at"]) if row["started_at"] else "",
+            row["repo"].rpartition("/")[2] if several_repos else "",
+            f"{count(len(files), 'file')}, +{row['added']} -{row['removed']}" if files else "",
+            row["model"] or ("verify" if row["repo"] else ""),
+            f"first attempt {row['first_attempt']}" if outcome == "pass" != row["first_attempt"] else "",
+            row["state"] if row["state"] != "waiting" else "",
+        ]
+        details = [
+            (" · ".join(filter(None, about)), "quiet"),
+            (one_line(row["reason"], 200) if row["reason"] else "", ""),
+            (f"same files as {some(row['overlaps'], 3)}" if row["overlaps"] else "", "warning"),
+        ]
+        if roomy:
+            yield Line(outcome.ljust(width), head, "strong", outcome, "cut")
+            yield from (Line(" " * width, text, tone, fit="cut") for text, tone in details if text)
+        else:
+            yield Line(outcome.ljust(width), " · ".join([head, *(text for text, _ in details if text)]))

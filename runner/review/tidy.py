@@ -1,0 +1,158 @@
+"""`runner discard` and `runner clean`. Neither touches a live run, or a commit that the user made."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from runner.errors import InputError, RunError
+from runner.home import home
+from runner.record.events import Saved, Started
+from runner.record.log import Record
+from runner.record.runs import find_run, run_folders
+from runner.review.rows import Row, settle, stored_rows
+from runner.review.screen import Line, Screen
+from runner.review.standing import read_decision
+from runner.review.stored import held
+from runner.review.text import count
+from runner.workspace import folders
+from runner.workspace.git import Git
+from runner.workspace.repo import Repo
+
+DAY = 86400
+Chore = tuple[str, Callable[[], object]]
+"""What goes, and how to make it go."""
+
+
+class Kept(Exception):
+    """Why something stays."""
+
+
+def discard_runs(names: Sequence[str]) -> None:
+    for folder in dict.fromkeys([find_run(name) for name in names]):
+        with held(folder, alone=True):
+            _do(_everything(folder), dry_run=False)
+
+
+def clean_up(older_than: float | None, *, caches: bool, dry_run: bool) -> None:
+    rows, done = list(stored_rows()), 0
+    settle(rows)
+    with_files = {name.partition("-")[0] for name in os.listdir(home("worktrees"))}  # noqa: PTH208
+    for row in rows:
+        folder = Path(row["run_dir"])
+        with suppress(InputError, FileNotFoundError):  # It is live, or has just been discarded.
+            old = older_than is not None and _age(folder / "events.jsonl") >= older_than * DAY
+            if old or _landed(row) or folder.name.partition("-")[0] in with_files:
+                with held(folder, alone=True):
+                    chores = _everything(folder) if old else _leftovers(folder, branch_too=_landed(row))
+                    done += _do(chores, dry_run=dry_run)
+    done += _do(_strays(), dry_run=dry_run)
+    if not dry_run:
+        done += _sweep(caches=caches)
+    if not done:
+        _say("Nothing to clean.")
+
+
+def _do(chores: Iterator[Chore | Kept], *, dry_run: bool) -> int:
+    done = 0
+    for chore in chores:
+        if isinstance(chore, Kept):
+            _say(f"Kept {chore}.", "warning")
+            continue
+        if not dry_run:
+            chore[1]()
+        _say(f"{'Would remove' if dry_run else 'Removed'} {chore[0]}.")
+        done += 1
+    return done
+
+
+def _everything(folder: Path) -> Iterator[Chore | Kept]:
+    yield from _leftovers(folder, branch_too=True)
+    yield f"run {folder.name}", partial(folders.remove, folder)
+
+
+def _leftovers(folder: Path, *, branch_too: bool) -> Iterator[Chore | Kept]:
+    record, started, repo = None, None, None
+    with suppress(InputError, RunError):  # The record is damaged, or the repo is gone.
+        record = Record(folder)
+        started = record.last(Started)
+        repo = started and Repo.find(started.contract.repo)
+    root = home("worktrees")
+    for path in sorted(root.glob(f"{folder.name}-*")):
+        if not (home("runs") / path.name).exists():
+            yield f"the checkout {path}", partial(folders.remove, path)
+    if (worktree := root / folder.name).exists():
+        yield _worktree(worktree, repo, started.contract.base if started else "")
+    if branch_too and record and started and started.branch and repo and (tip := repo.tip(started.branch)):
+        yield _branch(repo, started, {saved.commit for saved in record.all(Saved)}, tip)
+
+
+def _worktree(folder: Path, repo: Repo | None, base: str) -> Chore | Kept:
+    """A killed run's. Its finished turns are in the record, from which `continue` goes on."""
+    path = folder / "workspace"
+    fields = repo.git.names("worktree", "list", "--porcelain", "-z") if repo else []
+    entry = b"worktree " + os.fsencode(path)
+    if entry in fields and fields[fields.index(entry) + 1] != f"HEAD {base}".encode():
+        return Kept(f"the worktree {path}: someone has committed there")
+
+    def remove() -> None:
+        folders.remove(folder)
+        if repo:
+            repo.forget_worktree(path)
+
+    return f"the worktree {path}", remove
+
+
+def _branch(repo: Repo, started: Started, own: set[str | None], tip: str) -> Chore | Kept:
+    name, ref = started.branch, f"refs/heads/{started.branch}"
+    if repo.git.line("for-each-ref", "--format=%(worktreepath)", ref):
+        return Kept(f"the branch {name}: it is checked out")
+    only_here = repo.git.line("rev-list", tip, "--not", f"--exclude={name}", "--branches").split()
+    if yours := set(only_here) - own:
+        return Kept(f"the branch {name}: it alone holds {count(len(yours), 'commit')} of yours")
+    return f"the branch {name} (it was {tip[:10]})", partial(repo.git, "update-ref", "-d", ref, tip)
+
+
+def _landed(row: Row) -> bool:
+    """Whether the run still has its branch, and one of the user's own branches has the work."""
+    if row["state"] == "applied" and row["has_branch"] and (decision := read_decision(row["run_dir"])):
+        git = Git(Path(row["repo"]))
+        return git.maybe("rev-list", "-1", decision.landed, "--not", "--exclude=runner/*", "--branches") == ""
+    return row["state"] == "merged"
+
+
+def _strays() -> Iterator[Chore | Kept]:
+    """Checkouts that belong to no run, such as a killed `doctor`'s. No sandbox lives for over a day."""
+    runs = {folder.name.partition("-")[0] for folder in run_folders()}
+    for path in home("worktrees").iterdir():
+        if "-" in path.name and path.name.partition("-")[0] not in runs and _age(path) > DAY:
+            yield f"the checkout {path}", partial(folders.remove, path)
+
+
+def _sweep(*, caches: bool) -> int:
+    from runner.settings import load_settings
+    from sandboxes.engines import choose_engine
+    from sandboxes.protocol import SandboxError
+
+    settings = load_settings({})
+    try:
+        engine = choose_engine(settings.sandbox, home("sandboxes"), settings.runtime)
+        gone = {"abandoned container": engine.sweep(), "cached environment": caches and engine.drop_layers()}
+    except SandboxError:
+        _say("No engine answers, so no containers were looked for.", "quiet")
+        return 0
+    for noun, number in gone.items():
+        if number:
+            _say(f"Removed {count(number, noun)}.")
+    return sum(gone.values())
+
+
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime
+
+
+def _say(text: str, tone: str = "") -> None:
+    Screen(sys.stdout).print([Line(text=text, tone=tone, fit="whole")])

@@ -1,0 +1,132 @@
+"""Runs that start by the clock, or on a branch's new commits. One at a time, within one budget."""
+
+import hashlib
+import re
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from runner.errors import InputError, RunError
+from runner.evaluator.observation import Observation
+from runner.home import home
+from runner.job import Job, find_repo, open_job
+from runner.record.result import Result
+from runner.request import Request
+from runner.workspace.repo import Repo
+from sandboxes.protocol import SandboxError
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_AMOUNT = r"(\d{1,4}(?:\.\d+)?) ?([smhd]) ?"
+
+
+@dataclass(frozen=True)
+class Watch:
+    request: Request
+    every: float
+    """Seconds between runs, or between looks at `branch`."""
+    branch: str | None
+    when_red: bool
+    budget: float
+    max_runs: int
+    tries: int
+
+
+def interval(text: str) -> float:
+    parts = re.findall(_AMOUNT, text.lower()) if re.fullmatch(f"(?:{_AMOUNT})+", text.lower()) else []
+    if not (seconds := sum(float(amount) * _SECONDS[unit] for amount, unit in parts)):
+        raise InputError(f"{text!r} is not a length of time. Write it as 45s, 30m, 1h30m or 2d.")
+    return seconds
+
+
+def keep_watch(watch: Watch, fire: Callable[[Request], Result], tell: Callable[[str], None]) -> str:
+    """Why it ended. `fire` does one run."""
+    repo, left, runs = find_repo(watch.request), watch.budget, 0
+    tried: Counter[Hashable] = Counter()
+    with _alone(watch, repo):
+        for commit in _commits(watch, repo, tell):
+            request = watch.request.model_copy(update={"base": commit})
+            with tempfile.TemporaryDirectory() as folder, open_job(request, Path(folder)) as job:
+                allowed = min(job.settings.max_cost, left)
+                failure = _failure(job, tell) if watch.when_red else commit
+            if not failure:
+                tried.clear()
+            elif tried[failure] >= watch.tries:
+                tell(f"{commit[:10]}: this failure has had its {watch.tries} tries. Waiting for another.")
+            else:
+                result = fire(request.model_copy(update={"flags": request.flags | {"max_cost": allowed}}))
+                if result.stop == "interrupted":
+                    raise KeyboardInterrupt
+                # A red branch stays red until someone takes the fix, so there a pass is a try too.
+                tried[failure] += watch.when_red or result.verdict != "pass"
+                left -= allowed if result.cost_usd is None else result.cost_usd
+                if left < 0.01:
+                    return "The budget is spent."
+                if (runs := runs + 1) >= watch.max_runs:
+                    break
+    return "That was the last of its runs."
+
+
+def _commits(watch: Watch, repo: Repo, tell: Callable[[str], None]) -> Iterator[str]:
+    """Each commit to act on, when it is due. Ticks that pass during a run are not made up for."""
+    ref = watch.branch or "HEAD"
+    seen = repo.commit(ref)
+    if _is_a_runs_branch(repo, ref):
+        raise InputError(f"{ref} is a run's own branch, which is never watched.")
+    if watch.when_red:
+        seen = ""  # A branch that is red already has waited long enough.
+    while True:
+        due = time.monotonic() + watch.every
+        commit = repo.git.maybe("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        if commit and not (watch.branch and commit == seen):
+            seen = commit
+            trailer = repo.git.line("log", "-1", "--format=%(trailers:key=Runner-Run)", commit).strip()
+            if _is_a_runs_branch(repo, ref) or (trailer and watch.branch and not watch.when_red):
+                tell(f"{commit[:10]} is a run's own work, so it starts no other.")
+            else:
+                yield commit
+        time.sleep(max(0, due - time.monotonic()))
+
+
+def _is_a_runs_branch(repo: Repo, ref: str) -> bool:
+    name = repo.git.maybe("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", ref) or ""
+    return bool(re.match(r"refs/(heads|remotes/[^/]+)/runner/", name))
+
+
+def _failure(job: Job, tell: Callable[[str], None]) -> frozenset[tuple[str, ...]]:
+    commit = job.contract.base[:10]
+    try:
+        with job.evaluator(job.environment(tell)) as evaluator:
+            red = what_is_red(evaluator.baseline())
+    except (RunError, SandboxError) as error:
+        tell(f"{commit} could not be checked: {error}")
+        return frozenset()
+    tell(f"{commit} is {'red: ' + ', '.join(sorted({name for name, *_ in red})) if red else 'green'}.")
+    return red
+
+
+def what_is_red(checks: Mapping[str, Observation]) -> frozenset[tuple[str, ...]]:
+    """It is the same on two commits that fail in the same way."""
+    red: set[tuple[str, ...]] = set()
+    for name, seen in checks.items():
+        if seen.status or seen.timed_out:
+            red.add((name,))
+            red |= {(name, test) for test, case in (seen.tests or {}).items() if case.outcome == "failed"}
+            red |= {(name, finding.path, finding.rule) for finding in seen.findings or ()}
+    return frozenset(red)
+
+
+@contextmanager
+def _alone(watch: Watch, repo: Repo) -> Iterator[None]:
+    key = hashlib.sha256(repr((repo.git_dir, watch.branch, watch.request.task.text)).encode()).hexdigest()
+    try:
+        lock = FileLock(home("watches") / key).acquire(timeout=0)
+    except Timeout:
+        raise InputError("This task is already being watched on this repo.") from None
+    with lock:
+        yield
