@@ -116,6 +116,7 @@ class RepoSettings(Frozen):
     evidence: Annotated[Literal["required", "none"], AnyCase] = "required"
     may_change_tests: Names = ()
     may_change_checks: Names = ()
+    accept_derived: bool = False
     coverage: bool | None = None
     mutation: bool | None = None
 

@@ -37,6 +37,18 @@ class Limits(Frozen):
     stalled_attempts: int
 
 
+class Trajectory(Frozen):
+    """Assertions on how the agent got there. Any broken one fails the first attempt."""
+
+    no_failed_action: bool = False
+    max_turns: int | None = None
+    must_call: tuple[str, ...] = ()
+    never_modified: tuple[str, ...] = ()
+    """Broken, this also fails the final verdict."""
+    must_not_call: tuple[str, ...] = ()
+    """So does this."""
+
+
 class Overlay(Frozen):
     """Test files that are laid over the repo, replacing files of the same name."""
 
@@ -64,5 +76,7 @@ class Contract(Frozen):
     may_change_checks: tuple[str, ...] = ()
     needs_evidence: bool = True
     limits: Limits
+    trajectory: Trajectory = Trajectory()
+    rubric: tuple[str, ...] = ()
     not_enforced: tuple[str, ...] = ()
     """What the task asks and no check can hold. It still reaches the agent."""

@@ -41,13 +41,14 @@ class Checkout:
         self._written = tree.id
 
     def settle(self) -> None:
-        """Take what has changed so far for generated, by prepare or a copy, and keep it out of snapshots.
-        A tracked file among them counts again once it is edited further."""
+        """Take what has changed since the last snapshot for generated, by prepare or a copy, and keep it
+        out of snapshots. A tracked file among them counts again once it is edited further."""
         before = self._written
         if (after := self._scan()) != before:
             old, new = self.store.tree(before).files, self.store.tree(after).files
-            changed = (path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
-            self._generated = {path: (old.get(path), new.get(path)) for path in changed}
+            for path in old.keys() | new.keys():
+                if old.get(path) != new.get(path):
+                    self._generated[path] = (self._original(path, old.get(path)), new.get(path))
 
     def snapshot(self) -> str:
         """The id of a tree that holds the files as they are now."""
@@ -55,12 +56,8 @@ class Checkout:
         if not self._generated:
             return seen
         tree = self.store.tree(seen)
-        restored = {
-            path: original
-            for path, (original, generated) in self._generated.items()
-            if original is None or tree.files.get(path) == generated
-        }
-        return self.store.compose(tree, restored).id
+        originals = {path: self._original(path, tree.files.get(path)) for path in self._generated}
+        return self.store.compose(tree, originals).id
 
     def left_out(self) -> list[str]:
         """The caches and ignored files that are here and in no snapshot."""
@@ -68,6 +65,11 @@ class Checkout:
             "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
         )
         return [self.store.name(path) for path in ignored]
+
+    def _original(self, path: str, now: Entry | None) -> Entry | None:
+        """What a snapshot holds at `path` when the file there is `now`."""
+        original, generated = self._generated.get(path, (now, now))
+        return original if original is None or now == generated else now
 
     def _scan(self) -> str:
         if changed := changed_paths(self._git, self.store):

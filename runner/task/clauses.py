@@ -1,0 +1,93 @@
+"""What single lines of a task mean: criteria, scope entries and stop conditions."""
+
+import re
+from collections.abc import Iterator
+
+from runner.task.sections import Item, plain, without_remark
+
+_CODE = re.compile(r"(`+)(.+?)\1")
+_PROGRAM = re.compile(
+    r"(\w+=\S* +|! +)*(\./\S+|\S*bin/\S+|python[\d.]*|py\.?test|mypy|pyright|ruff|flake8|tox|nox|uv|poetry"
+    r"|hatch|node|npm|npx|pnpm|yarn|tsc|eslint|vitest|jest|mocha|php|phpunit|phpstan|phpcs|composer"
+    r"|go|cargo|make|sh|bash|cd|test|grep|diff|cmp|git)( |$)"
+)
+_NAME_OR_CALL = re.compile(r"[\w./:-]+\.\w+(::\S+)?$|[\w.]+\(|test_\w+$")
+_SUCCEEDS = re.compile(
+    r"\b(pass(es|ing)?|succeeds?|green|clean|pasan?|verde|limpio)\b|\b(exits?|sale)\b\D*\b0\b"
+)
+_EXPECTS_MORE = re.compile(
+    r"\b(prints?|outputs?|shows?|returns?|writes?|lists?|creates?|raises?|fails?|rejects?|mentions?"
+    r"|imprime|muestra|devuelve|escribe|crea|lanza|falla|rechaza)\b|\b(exits?|sale)\b\D*\b[1-9]"
+)
+_FORBIDS = (
+    r"(must not|mustn't|may not|do not|don't|never|cannot) (touch|change|edit|modify)"
+    r"|no (se tocan?|se pueden? tocar|tocar)"
+)
+_ALLOWS = r"(may|can)( only)? (touch|change|edit|modify)( only)?|(solo )?se pueden? tocar"
+_NUMBER = r"(\d+(?:[.,]\d\d?)?)"
+_STOPS = (
+    (
+        "stalled_attempts",
+        1,
+        r"(\d+) (\w+ )?(rounds|attempts|rondas|intentos)\b.* ?(without|no|sin) (progres|avan)",
+    ),
+    ("max_turns", 1, r"(?<![\d.,])(\d+) (turns?|turnos?)\b"),
+    ("max_time", 60, rf"(?<![\d.,]){_NUMBER} (minutes?|minutos?|min)\b"),
+    ("max_time", 3600, rf"(?<![\d.,]){_NUMBER} (hours?|horas?)\b"),
+    ("max_cost", 1, rf"\$ ?{_NUMBER}(?![.,]?\d)"),
+    ("max_cost", 1, rf"(?<![\d.,]){_NUMBER} ?(usd|dollars?|dolar(es)?)\b"),
+)
+_ALWAYS = re.compile(
+    r"\b(all|every|todos)\b.*\bcriteri|\bcriteri.*\b(met|pass|cumpl)|\bblock(ed|er)\b|\bbloque"
+)
+
+
+def commands(criterion: Item) -> list[str]:
+    """The commands that must exit 0. There are none when the criterion asks for something else."""
+    if criterion.is_code:
+        return (
+            [re.sub(r"(?m)^\$ ", "", criterion.text)]
+            if _PROGRAM.match(criterion.text.removeprefix("$ "))
+            else []
+        )
+    words = without_remark(plain(_CODE.sub(" ", criterion.text)))
+    spans = [match[2].strip().removeprefix("$ ") for match in _CODE.finditer(criterion.text)]
+    succeeds = _SUCCEEDS.search(words)
+    if not succeeds and _EXPECTS_MORE.search(words):
+        return []
+    known = [span for span in spans if _PROGRAM.match(span)]
+    unknown = [span for span in spans[:1] if criterion.text.startswith("`") and not _NAME_OR_CALL.match(span)]
+    return known or (unknown if succeeds and len(words.split()) <= 4 else [])
+
+
+def scope_entries(items: list[Item]) -> Iterator[tuple[bool | None, str]]:
+    """Each entry, with whether it may be touched. That is None for a line under neither label."""
+    allowed: bool | None = None
+    listed_below = False
+    for item in items:
+        label, _, rest = item.text.partition(":")
+        name = without_remark(plain(label)).strip("_ ")
+        if re.fullmatch(f"{_FORBIDS}|{_ALLOWS}", name):
+            allowed, rest = not re.fullmatch(_FORBIDS, name), re.sub(r"^(\*\*|__)(\s|$)", "", rest)
+            listed_below = not rest.strip()
+        elif listed_below:
+            rest = item.text
+        else:
+            yield None, item.text
+            continue
+        unremarked = re.sub(r"\s\([^()`]*\)", "", rest)
+        for entry in re.findall(r"(?:`[^`]*`|(?!\s(?:and|or|y|ni|o)\s)[^,;`\n])+", unremarked):
+            entry = re.sub(r"^\s*(and|or|y|ni|o)\s", "", without_remark(entry)).strip()
+            if entry := re.sub(r"(?<=[^.])\.$", "", entry):
+                yield allowed, entry
+
+
+def stop_limits(line: str) -> dict[str, float] | None:
+    """The settings that a stop condition gives, or None when it cannot be enforced."""
+    text = plain(line)
+    limits = {
+        name: float(found[1].replace(",", ".")) * unit
+        for name, unit, pattern in _STOPS
+        if (found := re.search(pattern, text))
+    }
+    return limits if limits or _ALWAYS.search(text) else None
