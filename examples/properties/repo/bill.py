@@ -1,0 +1,2 @@
+def split(cents: int, people: int) -> list[int]:
+    raise NotImplementedError

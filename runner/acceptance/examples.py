@@ -1,0 +1,99 @@
+"""Reading a derived test file: which of its tests holds each of the user's examples."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from runner.acceptance.consulting import Unusable
+
+_TOKEN = re.compile(
+    r"""(?P<remark>\#.*|(?<![\w)][ ])//.*|/\*[\s\S]*?\*/|\"\"\"[\s\S]*?\"\"\")
+      | (?P<quote>["'])(?P<text>(?:\\.|(?!(?P=quote)).)*)(?P=quote)
+      | (?P<number>(?:(?<![\w)])-)?\b\d[\d_]*(?:\.\d+)?)
+      | (?P<word>[^\W\d]\w*)""",
+    re.VERBOSE,
+)
+_CONSTANTS = {"true": "true", "false": "false", "none": "null", "null": "null"}
+_TEST = re.compile(
+    r"^[ \t]*(?:(?:async )?def (test\w*)|(?:public )?function (test\w*)"
+    r"|(?:it|test)(?:\.\w+)?\(\s*([\"'`])(.*?)\3)",
+    re.MULTILINE,
+)
+_DECORATOR = re.compile(r"^[ \t]*@\w", re.MULTILINE)
+_ASSERTION = re.compile(
+    r"\b(?:assert[\w.]*|expect(?:Exception)?|raises|t\.\w+)(?![.\w])(?![\s(]*(?:[Tt]rue|1)\s*(?:$|[),]))",
+    re.MULTILINE,
+)
+_PROPERTY = re.compile(r"@(hypothesis\.)?given\b|\bfc\.(async)?[pP]roperty\b|\bmt_srand\b")
+
+
+@dataclass(frozen=True)
+class DerivedTest:
+    name: str
+    examples: tuple[str, ...]
+    """The user's examples that it holds. With none, the case is the model's own."""
+
+
+def read_tests(source: str, examples: Sequence[str], properties: Sequence[str]) -> list[DerivedTest]:
+    """Refuses a file that drops an example or a property, or has a test that asserts nothing."""
+    bodies = list(_tests(source))
+    if not bodies:
+        raise Unusable("it holds no test.")
+    for name, body in bodies:
+        if not _ASSERTION.search(
+            _TOKEN.sub(lambda token: "" if token["remark"] or token["quote"] else token[0], body)
+        ):
+            raise Unusable(f"{name} asserts nothing.")
+    tests = [DerivedTest(name, tuple(e for e in examples if _holds(body, e))) for name, body in bodies]
+    for example in examples:
+        if checkable(example) and not any(example in test.examples for test in tests):
+            raise Unusable(f"no test holds the example {example} with exactly its values.")
+    if len(_PROPERTY.findall(source)) < len(properties):
+        raise Unusable(f"it needs a property test for each of the {len(properties)} properties.")
+    return tests
+
+
+def checkable(example: str) -> bool:
+    """An example in prose has no values for code to look for."""
+    return any(map(_values, _parts(example)))
+
+
+def _tests(source: str) -> Iterator[tuple[str, str]]:
+    """Each test's name and text, with the decorators that give its parameters."""
+    heads = list(_TEST.finditer(source))
+    decorators = (
+        _DECORATOR.search(source, a.end() if a else 0, b.start())
+        for a, b in zip([None, *heads], heads, strict=False)
+    )
+    starts = [(decorator or head).start() for decorator, head in zip(decorators, heads, strict=True)]
+    for head, start, end in zip(heads, starts, [*starts[1:], len(source)], strict=False):
+        yield head[1] or head[2] or head[4], source[start : head.start()] + source[head.end() : end]
+
+
+def _parts(example: str) -> list[str]:
+    return re.findall(r"`+([^`]+)`+", example) or re.split(r"->|→|=>", example)
+
+
+def _values(code: str) -> list[object]:
+    found: list[object] = []
+    for token in _TOKEN.finditer(code):
+        if token["quote"]:
+            text = token["text"].replace(f"\\{token['quote']}", token["quote"])
+            found.append(float(text) if re.fullmatch(r"-?\d+(\.\d+)?", text) else text)  # Decimal("3.33")
+        elif token["number"]:
+            found.append(float(token["number"].replace("_", "")))
+        elif constant := _CONSTANTS.get((token["word"] or "").lower()):
+            found.append((constant,))
+    return found
+
+
+def _holds(body: str, example: str) -> bool:
+    """The example's values stand together in the test, with the expected one last or first."""
+    parts = _parts(example)
+    given, expected = [value for part in parts[:-1] for value in _values(part)], _values(parts[-1])
+    names = re.findall(r"(\w+)\(|(\w+(?:Error|Exception))", " ".join(parts))
+    if not checkable(example) or not all((called or raised) in body for called, raised in names):
+        return False
+    values = _values(body)
+    orders = (given + expected, expected + given)
+    return any(values[at : at + len(order)] == order for order in orders for at in range(len(values)))

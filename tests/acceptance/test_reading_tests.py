@@ -1,0 +1,42 @@
+import pytest
+
+from runner.acceptance.consulting import Unusable
+from runner.acceptance.examples import read_tests
+
+EXAMPLES = ["`refund(10, 3)` -> `3.33`"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def test_a():\n    assert refund(10, 3) == pytest.approx(3.33)\n",
+        "def test_a():\n    got = shop.refund(Decimal('10'),3)\n    assert got == Decimal('3.33')\n",
+        "@mark.parametrize('a,b,c', [(1, 1, 1), (10, 3, 3.33)])\ndef test_a(a, b, c):\n    assert refund(a, b) == c",
+        "it('rounds', () => {\n  expect(refund(10, 3)).toBe(3.33);\n});",
+        "public function testA(): void\n{\n    $this->assertSame(3.33, refund(10, 3));\n}",
+    ],
+)
+def test_an_example_is_found_in_any_usual_form(source):
+    assert [test.examples for test in read_tests(source, EXAMPLES, [])] == [tuple(EXAMPLES)]
+
+
+@pytest.mark.parametrize(
+    ("source", "why"),
+    [
+        ("def test_a():\n    assert refund(10, 3) == 3.34\n", "no test holds the example"),
+        ("def test_a():\n    # refund(10, 3) == 3.33\n    assert refund(9, 3) == 3\n", "no test holds"),
+        ("def test_a():\n    assert other(10, 3) == 3.33\n", "no test holds"),
+        ("def test_a():\n    refund(10, 3) == 3.33  # assert\n", "asserts nothing"),
+        ("def test_a():\n    refund(10, 3) == 3.33\n    assert True\n", "asserts nothing"),
+        ("def test_a():\n    expected = 3.33\n    print('assert', refund(10, 3))\n", "asserts nothing"),
+        ("x = 1\n", "no test"),
+    ],
+)
+def test_a_file_that_proves_less_is_refused(source, why):
+    with pytest.raises(Unusable, match=why):
+        read_tests(source, EXAMPLES, [])
+
+
+def test_each_property_needs_a_property_test():
+    with pytest.raises(Unusable, match="property test"):
+        read_tests("def test_a():\n    assert f(1) == 1\n", [], ["It never grows."])
