@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from runner.errors import InputError
 from runner.home import home
 from runner.record.events import Event, Notice, Phase
+from runner.record.masking import Mask
 
 FORMAT = 1
 Listener = Callable[[Event], None]
@@ -26,8 +27,7 @@ class Record:
     def __init__(self, folder: Path, listener: Listener | None = None) -> None:
         self.id, self.folder = folder.name, folder
         self.events = _read(folder / "events.jsonl")
-        self.mask: Callable[[str], str] = str
-        """Takes secrets out of text before it is stored."""
+        self.mask = Mask({})
         self._listener = listener
         self._lock = threading.RLock()
 
@@ -54,7 +54,7 @@ class Record:
 
     def add(self, event: Event) -> None:
         line = event.model_dump_json()
-        if (masked := self.mask(line)) != line:
+        if (masked := self.mask.json(line)) != line:
             event = type(event).model_validate_json(masked)
         with self._lock:
             self._file.write(f"{masked}\n".encode())

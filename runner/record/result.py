@@ -1,11 +1,14 @@
 """A run's result: a pure reading of its events. It is what `--json` prints and `result.json` holds."""
 
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from runner.frozen import Frozen
 from runner.record import events
 from runner.record.judgement import CheckResult, Evidence, Strength, Verdict
 from runner.record.log import Record
+from runner.record.opinion import Grade
+from runner.record.trajectory import Breach, Recovery, breaches, recoveries
 
 EXIT_STATUS: dict[Verdict | None, int] = {"pass": 0, "fail": 1, "review": 3, "error": 4, None: 130}
 
@@ -35,6 +38,8 @@ class Result(Frozen):
     checks: tuple[CheckResult, ...]
     evidence: tuple[Evidence, ...]
     strength: Strength
+    rubric: tuple[Grade, ...] = ()
+    """A model's opinion."""
     not_run: tuple[str, ...]
     not_enforced: tuple[str, ...]
     grants: tuple[str, ...]
@@ -46,6 +51,8 @@ class Result(Frozen):
     """Before the first attempt."""
     red_check_runs: int
     """Before the first attempt."""
+    broken_assertions: tuple[str, ...] = ()
+    recoveries: tuple[Recovery, ...] = ()
     turns: int
     cost_usd: float | None
 
@@ -64,16 +71,17 @@ class Result(Frozen):
 
 
 def result_of(record: Record) -> Result:
-    starts = record.all(events.Started)
+    log, starts = record.events, record.all(events.Started)
     started, contract = starts[-1], starts[-1].contract
-    since_start = record.events[record.events.index(started) :]
-    stopped = next((event for event in reversed(since_start) if isinstance(event, events.Stopped)), None)
-    saved, attempts, turns = record.last(events.Saved), record.all(events.Attempt), record.all(events.Turn)
-    verdict, reasons = final_verdict(record, stopped)
-    judgement = attempts[-1].recorded if attempts and verdict else None
-    measured = record.last(events.Measured)
-    early = record.events[: record.events.index(attempts[0])] if attempts else record.events
-    costs = [turn.cost_usd for turn in turns]
+    saved, attempts = record.last(events.Saved), record.all(events.Attempt)
+    stopped = _stopped(record)
+    judged = _judged(record) if stopped and stopped.stop != "interrupted" else None
+    measured, graded = record.last(events.Measured), record.last(events.Graded)
+    grades = graded.grades if graded and judged and graded.tree == judged.tree else ()
+    broken = list(breaches(contract.trajectory, log))
+    verdict, reasons = _verdict(stopped, judged, broken, grades)
+    early = list(takewhile(lambda event: not isinstance(event, events.Attempt), log))
+    costs = [event.cost_usd for event in log if isinstance(event, events.Turn | events.Consulted)]
     return Result(
         run_id=record.id,
         title=contract.title,
@@ -83,24 +91,19 @@ def result_of(record: Record) -> Result:
         sandbox=started.sandbox,
         batch=started.batch,
         started_at=starts[0].at,
-        seconds=sum(
-            later.at - earlier.at
-            for earlier, later in zip(record.events, record.events[1:], strict=False)
-            if not isinstance(later, events.Started)
-        ),
+        seconds=sum(b.at - a.at for a, b in pairwise(log) if not isinstance(b, events.Started)),
         verdict=verdict,
         reasons=reasons,
-        shown=judgement.shown if judgement else (),
-        checks=judgement.checks if judgement else (),
-        evidence=judgement.evidence if judgement else (),
-        strength=measured.strength
-        if measured and attempts and measured.tree == attempts[-1].tree
-        else Strength(),
+        shown=judged.recorded.shown if judged else (),
+        checks=judged.recorded.checks if judged else (),
+        evidence=judged.recorded.evidence if judged else (),
+        strength=measured.strength if measured and judged and measured.tree == judged.tree else Strength(),
+        rubric=grades,
         not_run=contract.not_run,
         not_enforced=contract.not_enforced,
         grants=started.grants,
         stop=stopped.stop if stopped else None,
-        first_attempt=attempts[0].recorded.verdict if attempts else verdict,
+        first_attempt=("fail" if broken else attempts[0].recorded.verdict) if attempts else verdict,
         attempts=tuple(
             AttemptResult(
                 verdict=a.recorded.verdict, visible_verdict=a.visible.verdict, tree=a.tree, turn=a.turn
@@ -109,24 +112,47 @@ def result_of(record: Record) -> Result:
         ),
         failed_actions=sum(isinstance(event, events.Action) and event.failed for event in early),
         red_check_runs=sum(isinstance(event, events.Advice) and event.red for event in early),
-        turns=len(turns),
+        broken_assertions=tuple(breach.text for breach in broken if attempts),
+        recoveries=tuple(recoveries(log)) if started.model else (),
+        turns=len(record.all(events.Turn)),
         cost_usd=None if None in costs else sum(cost or 0 for cost in costs),
         branch=started.branch if saved and saved.commit else None,
         commit=saved.commit if saved else None,
         files=saved.files if saved else (),
-        left_out=saved.left_out if saved else (),
+        left_out=left_out.paths if (left_out := record.last(events.LeftOut)) else (),
         run_dir=record.folder,
     )
 
 
-def final_verdict(record: Record, stopped: events.Stopped | None) -> tuple[Verdict | None, tuple[str, ...]]:
+def _stopped(record: Record) -> events.Stopped | None:
+    latest = next(e for e in reversed(record.events) if isinstance(e, events.Stopped | events.Started))
+    return latest if isinstance(latest, events.Stopped) else None
+
+
+def _judged(record: Record) -> events.Attempt | None:
+    """The attempt that the last files belong to."""
+    attempt, snapshot = record.last(events.Attempt), record.last(events.Snapshot)
+    return attempt if attempt and (not snapshot or snapshot.tree == attempt.tree) else None
+
+
+def _verdict(
+    stopped: events.Stopped | None,
+    judged: events.Attempt | None,
+    broken: list[Breach],
+    grades: tuple[Grade, ...],
+) -> tuple[Verdict | None, tuple[str, ...]]:
     if stopped is None or stopped.stop == "interrupted":
         return None, ()
-    attempt, snapshot = record.last(events.Attempt), record.last(events.Snapshot)
-    judgement = attempt.recorded if attempt and (not snapshot or snapshot.tree == attempt.tree) else None
-    if judgement and (stopped.stop != "error" or judgement.verdict == "pass"):
-        return judgement.verdict, tuple(map(str, judgement.reasons))
-    return "error", (stopped.detail or "The last tree was not judged.",)
+    if judged is None or (stopped.stop == "error" and judged.recorded.verdict != "pass"):
+        return "error", (stopped.detail or "The last files were not judged.",)
+    reasons = tuple(map(str, judged.recorded.reasons))
+    if final := tuple(breach.text for breach in broken if breach.final):
+        return "fail", final + reasons
+    if judged.recorded.verdict == "pass" and (
+        doubts := tuple(str(grade) for grade in grades if not grade.met)
+    ):
+        return "review", doubts + reasons
+    return judged.recorded.verdict, reasons
 
 
 def store_result(record: Record) -> Result:

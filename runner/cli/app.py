@@ -1,0 +1,105 @@
+"""The `runner` command: its table of subcommands, and the one place that turns errors into exit statuses."""
+
+import gc
+import json
+import os
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from typing import Annotated, NoReturn
+
+import typer
+
+from runner.cli import branches, doctor, review, run, watch
+from runner.errors import InputError, RunError
+
+COMMANDS = {
+    "run": run.run,
+    "verify": run.verify,
+    "continue": run.resume,
+    "doctor": doctor.doctor,
+    "list": review.list_runs,
+    "show": review.show,
+    "diff": review.diff,
+    "report": review.report,
+    "export": review.export,
+    "apply": branches.apply,
+    "pr": branches.pr,
+    "shell": branches.shell,
+    "discard": branches.discard,
+    "clean": branches.clean,
+    "watch": watch.watch,
+}
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"runner {version('runner')}")
+        raise typer.Exit
+
+
+def _top(
+    _: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
+    """Give a coding task to a model in a throwaway sandbox; get back a git branch and a verdict.
+
+    Exit status: 0 pass, 1 fail, 2 bad input, 3 review, 4 error, 130 interrupted.
+    """
+
+
+def main() -> NoReturn:
+    # Imports make a million objects that never die; looking through them for cycles is a fifth of start-up.
+    gc.set_threshold(400_000, 10, 10)
+    for stop in _STOPS:
+        if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup
+            signal.signal(stop, _interrupt)
+    status = _status()
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(status)  # Context managers have released everything; unloading modules would add 0.3 s.
+
+
+def _status() -> int:
+    app = typer.Typer(
+        callback=_top, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True
+    )
+    asked = sys.argv[1] if len(sys.argv) > 1 else ""
+    for name, command in COMMANDS.items():
+        if name == asked or asked not in COMMANDS:
+            app.command(name)(command)
+    try:
+        app(prog_name="runner")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        return _complain(error)
+    return 0
+
+
+def _complain(error: Exception) -> int:
+    from runner.review.text import printable
+    from sandboxes.protocol import SandboxError
+
+    if not isinstance(error, InputError | RunError | SandboxError | OSError):
+        print(printable(traceback.format_exc()) + "This is a bug in runner.", file=sys.stderr)
+    print(f"runner: {printable(str(error))}", file=sys.stderr)
+    if "--json" in sys.argv:
+        print(
+            json.dumps(
+                {"run_id": None, "verdict": "error", "reasons": [str(error)], "base": None, "checks": []}
+            )
+        )
+    return 2 if isinstance(error, InputError) else 4
+
+
+def _interrupt(*_: object) -> None:
+    for stop in _STOPS:
+        signal.signal(stop, lambda *_: None)  # A second Ctrl-C must not cut short the saving of the work.
+    raise KeyboardInterrupt

@@ -1,0 +1,212 @@
+"""A request resolved against its repo: the settings, the plan of the environment and the contract."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from runner.environment.plan import Plan, detect
+from runner.environment.setup import Environment, set_up
+from runner.errors import InputError
+from runner.evaluator.evaluator import Evaluator
+from runner.frozen import Frozen
+from runner.home import home
+from runner.request import Request
+from runner.settings import Settings, load_settings, parse_toml
+from runner.task.contract import Check, Contract, Overlay
+from runner.task.overlays import task_overlays
+from runner.task.scope import map_scope
+from runner.task.task import Task
+from runner.text import decode, read_text
+from runner.workspace.repo import Repo
+from runner.workspace.sources import refuse_lfs, repo_from, working_tree
+from runner.workspace.store import Store
+from runner.workspace.tree import Tree
+from sandboxes.engines import choose_engine
+from sandboxes.protocol import Engine
+
+CONFIG = "runner.toml"
+
+
+class Terms(Frozen):
+    """What a run's folder keeps of its job, in job.json."""
+
+    request: Request
+    config: dict[str, Any]
+    contract: Contract
+    packages: tuple[str, ...] = ()
+    """Test libraries that derived tests need."""
+
+
+@dataclass(frozen=True)
+class Job:
+    terms: Terms
+    store: Store
+    settings: Settings
+    notices: tuple[str, ...] = ()
+
+    @property
+    def contract(self) -> Contract:
+        return self.terms.contract
+
+    @property
+    def task(self) -> Task:
+        return self.terms.request.task
+
+    @cached_property
+    def plan(self) -> Plan:
+        contract = self.contract
+        return _plan(
+            self.task, self.settings, self.store, contract.start, contract.overlays, self.terms.packages
+        )
+
+    @cached_property
+    def engine(self) -> Engine:
+        return choose_engine(self.settings.sandbox, home("sandboxes"), self.settings.runtime)
+
+    def environment(self, tell: Callable[[str], None]) -> Environment:
+        start = self.store.tree(self.contract.start)
+        return set_up(self.plan, self.store, self.contract.base, start, self.settings, self.engine, tell)
+
+    def evaluator(self, environment: Environment, secrets: Mapping[str, str] | None = None) -> Evaluator:
+        granted = "candidate-setup" in self.settings.grants
+        return Evaluator(
+            self.contract, self.store, environment, candidate_setup=granted, secrets=secrets or {}
+        )
+
+    def amended(self, packages: tuple[str, ...] = (), **changes: Any) -> "Job":
+        """With these fields of the contract replaced. Only before the run has started."""
+        contract = self.contract.model_copy(update=changes)
+        terms = self.terms.model_copy(
+            update={"contract": contract, "packages": self.terms.packages + packages}
+        )
+        return replace(self, terms=terms)
+
+    def with_overlay(self, overlay: Overlay, packages: tuple[str, ...]) -> "Job":
+        start = _overlaid(self.store, self.store.tree(self.contract.start), (overlay,))
+        job = self.amended(packages, start=start.id, overlays=(*self.contract.overlays, overlay))
+        return job.amended(checks=job.plan.checks + _criteria(self.task))
+
+    def with_given_tests(self, tree: Tree) -> Tree:
+        return _overlaid(self.store, tree, self.contract.overlays)
+
+
+def find_repo(request: Request) -> Repo:
+    task = request.task
+    if request.repo or task.repo is None:
+        return Repo.find(request.repo or Path.cwd())
+    name = task.folder.name if task.folder else "repo"
+    if task.repo == "new":
+        return repo_from(None, name)
+    inside_the_task = task.folder and task.repo.is_relative_to(task.folder.resolve())
+    return (
+        repo_from(task.repo, name)
+        if inside_the_task and not (task.repo / ".git").exists()
+        else Repo.find(task.repo)
+    )
+
+
+@contextmanager
+def open_job(request: Request, folder: Path) -> Iterator[Job]:
+    """Freeze `request`. The job's git objects are kept in `folder`."""
+    with Store(folder / "git", find_repo(request)) as store:
+        base = _base(request, store)
+        refuse_lfs(store.tree(base))
+        config, notices = _config(request, store, base)
+        settings = _settings(request, config)
+        overlays = task_overlays(request.task, store)
+        start = _overlaid(store, store.tree(base), overlays)
+        plan = _plan(request.task, settings, store, start.id, overlays)
+        scope = map_scope(request.task, start)
+        contract = Contract(
+            title=request.task.title,
+            goal=request.task.text,
+            repo=store.repo.root,
+            base=base,
+            start=start.id,
+            checks=plan.checks + _criteria(request.task),
+            not_run=plan.not_run,
+            overlays=overlays,
+            scope=scope.scope,
+            may_change_tests=settings.may_change_tests,
+            may_change_checks=settings.may_change_checks,
+            needs_evidence=settings.evidence != "none",
+            limits=settings.limits,
+            trajectory=request.task.trajectory,
+            rubric=request.task.rubric,
+            not_enforced=request.task.not_enforced + scope.not_enforced,
+        )
+        terms = Terms(request=request, config=config, contract=contract)
+        yield Job(terms, store, settings, notices + scope.mappings)
+
+
+@contextmanager
+def reopen_job(folder: Path, flags: dict[str, Any]) -> Iterator[Job]:
+    """The job of a stored run. `flags` may change its limits, model and grants, never its checks."""
+    terms = Terms.model_validate_json((folder / "job.json").read_bytes())
+    request = terms.request.model_copy(update={"flags": terms.request.flags | flags})
+    settings = _settings(request, terms.config)
+    contract = terms.contract.model_copy(update={"limits": settings.limits})
+    with Store(folder / "git", Repo.find(contract.repo)) as store:
+        yield Job(terms.model_copy(update={"request": request, "contract": contract}), store, settings)
+
+
+def _base(request: Request, store: Store) -> str:
+    commit = store.repo.commit(request.base)
+    if not request.include_uncommitted:
+        return commit
+    if commit != store.repo.commit("HEAD"):
+        raise InputError(
+            "--include-uncommitted starts from the checkout, so it cannot go with another --base."
+        )
+    files = working_tree(store)
+    return (
+        commit
+        if files.id == store.tree(commit).id
+        else store.commit(files.id, commit, "Keep uncommitted changes\n")
+    )
+
+
+def _config(request: Request, store: Store, base: str) -> tuple[dict[str, Any], tuple[str, ...]]:
+    if request.config:
+        return parse_toml(read_text(request.config), str(request.config)), ()
+    committed, local = store.tree(base).read(CONFIG), store.repo.root / CONFIG
+    config = parse_toml(decode(committed, CONFIG), CONFIG)
+    if (local.read_bytes() if local.is_file() else b"").splitlines() == committed.splitlines():
+        return config, ()
+    return config, (
+        f"The checkout's {CONFIG} differs from the base commit's, which is the one used. See --config.",
+    )
+
+
+def _settings(request: Request, config: dict[str, Any]) -> Settings:
+    task = (request.task.source or "the task", request.task.settings)
+    return load_settings(request.flags, task, (str(request.config or CONFIG), config))
+
+
+def _plan(
+    task: Task,
+    settings: Settings,
+    store: Store,
+    start: str,
+    overlays: tuple[Overlay, ...],
+    packages: tuple[str, ...] = (),
+) -> Plan:
+    tests = [path for overlay in overlays for path in store.tree(overlay.tree).files]
+    return detect(
+        store.tree(start), settings, more_tests=tests, more_packages=packages, commands=task.commands
+    )
+
+
+def _overlaid(store: Store, tree: Tree, overlays: tuple[Overlay, ...]) -> Tree:
+    visible = (store.tree(overlay.tree).files for overlay in overlays if overlay.author != "hidden")
+    return store.compose(tree, {path: entry for files in visible for path, entry in files.items()})
+
+
+def _criteria(task: Task) -> tuple[Check, ...]:
+    return tuple(
+        Check(name=f"criterion {number}", kind="acceptance", command=command, origin="the task")
+        for number, command in enumerate(task.commands, 1)
+    )
