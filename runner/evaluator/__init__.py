@@ -1,0 +1,1 @@
+"""The verdict: which trees to check, what the checks did there, and what follows from that."""

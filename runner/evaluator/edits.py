@@ -1,0 +1,39 @@
+"""What the rules need to know of the files that the candidate changed."""
+
+import re
+from collections.abc import Mapping
+
+from runner.evaluator.diff import Diff
+from runner.evaluator.harness.roles import HOOKS, TEST_FILES, Roles
+from runner.evaluator.harness.trees import Trees
+from runner.evaluator.inspection.hollow import hollow_tests
+from runner.evaluator.rules.sides import Edits
+from runner.task.contract import Author
+from runner.workspace.tree import Tree
+
+_HOOK = re.compile(r"\bpytest_\w+|autouse|collect_ignore|sys\.modules|\.mock\(")
+_TEST = re.compile(
+    r"^\s*((async )?def test|(test|it|describe)[.(]|(public )?function test|func Test|#\[[tT]est)", re.M
+)
+
+
+def read_edits(diff: Diff, roles: Roles, trees: Trees, authors: Mapping[str, Author]) -> Edits:
+    def gained_hook(path: str) -> bool:
+        return HOOKS.match_file(path) and any(_HOOK.search(line) for _, line in diff.added_lines(path))
+
+    return Edits(
+        changed=diff.paths,
+        renames=diff.renames,
+        added=frozenset(path for path in diff.paths if path not in diff.base),
+        deleted=frozenset(path for path in diff.paths if path not in diff.candidate),
+        harness=trees.tests | trees.config,
+        tests=frozenset(path for path in trees.tests if path in diff.base and not gained_hook(path)),
+        permitted=trees.permitted,
+        hollow=hollow_tests(diff, roles, trees.tests),
+        authors=authors,
+    )
+
+
+def required_files(tree: Tree, authors: Mapping[str, Author]) -> list[str]:
+    """The task's files that hold tests, as against their data and fixtures."""
+    return [path for path in authors if TEST_FILES.match_file(path) and _TEST.search(tree.text(path))]

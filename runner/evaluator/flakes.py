@@ -1,0 +1,71 @@
+"""Running tests again, each time in a fresh sandbox, to tell a flake from a regression or a fix."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from runner.evaluator.observation import Observation
+from runner.evaluator.observer import Observer, Question
+from runner.evaluator.rules.sides import STATUS, Flakes, Side, green
+
+RERUNS = 3
+"""Of the suspects alone, on each side."""
+FULL_RERUNS = 5
+"""Of the whole check, and only once a result has varied: a test may depend on those before it."""
+BASE_RERUNS = 2
+MAX_SUSPECTS = 20
+"""More than this do not fail together by chance."""
+
+
+def find_flakes(
+    observer: Observer, base: Question, candidates: Mapping[Side, Question], suspects: Mapping[str, Side]
+) -> Flakes:
+    if not 0 < len(suspects) <= MAX_SUSPECTS:
+        return Flakes()
+    tests = set(suspects)
+    sides = [replace(base, lasting=False), *(candidates[side] for side in sorted(set(suspects.values())))]
+    only = None if STATUS in tests else tuple(sorted(tests))
+    first = [[answer.result()] for answer in observer.ask(sides)]
+    alone = _repeat(observer, sides, only, range(1, RERUNS + 1))
+    on_base = _varied(tests, alone[0])
+    unsettled = {test for one, more in zip(first, alone, strict=True) for test in _varied(tests, one + more)}
+    if not unsettled - on_base:
+        return Flakes(frozenset(on_base), frozenset(unsettled))
+
+    more = _repeat(observer, sides, None, range(RERUNS + 1, RERUNS + 1 + FULL_RERUNS))
+    whole = [one + others for one, others in zip(first, more, strict=True)]
+    on_candidate = {test for runs in alone[1:] + whole[1:] for test in _varied(tests, runs)}
+    return Flakes(frozenset(on_base | _varied(tests, whole[0])), frozenset(on_candidate))
+
+
+def rerun_red_tests(base: Question, seen: Observation) -> list[Question]:
+    """A test that is red on the base by chance is no evidence. These belong to the baseline, and last."""
+    red = sorted(test for test, case in (seen.tests or {}).items() if case.outcome == "failed")
+    if not 0 < len(red) <= MAX_SUSPECTS or seen.timed_out or all(map(_is_file, red, [seen] * len(red))):
+        return []
+    return [replace(base, only=tuple(red), repeat=-run) for run in range(1, BASE_RERUNS + 1)]
+
+
+def passed_in_any(tests: Collection[str], runs: Iterable[Observation]) -> frozenset[str]:
+    return frozenset(test for run in runs for test in tests if _passed(test, run))
+
+
+def _is_file(test: str, seen: Observation) -> bool:
+    return (seen.tests or {})[test].path == test
+
+
+def _repeat(
+    observer: Observer, sides: Sequence[Question], only: tuple[str, ...] | None, runs: range
+) -> list[list[Observation]]:
+    asked = [observer.ask([replace(side, only=only, repeat=run) for run in runs]) for side in sides]
+    return [[answer.result() for answer in answers] for answers in asked]
+
+
+def _varied(tests: Collection[str], runs: Sequence[Observation]) -> set[str]:
+    return {test for test in tests if {_passed(test, run) for run in runs} >= {True, False}}
+
+
+def _passed(test: str, run: Observation) -> bool | None:
+    if test == STATUS:
+        return green(run)
+    case = (run.tests or {}).get(test)
+    return None if case is None or case.outcome == "skipped" else case.outcome == "passed"

@@ -1,0 +1,98 @@
+"""The files that the checks' commands run or are configured by: Makefiles, scripts, and what those call."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from posixpath import basename, dirname, join, normpath
+
+from runner.evaluator.tools.command import Call, calls
+from runner.task.contract import Check
+from runner.workspace.tree import Tree
+
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_TASK_FILES = {
+    "make": _MAKEFILES,
+    "just": ("justfile", "Justfile"),
+    "task": ("Taskfile.yml", "Taskfile.yaml"),
+    "invoke": ("tasks.py",),
+    "rake": ("Rakefile",),
+}
+_MANIFESTS = dict.fromkeys(("npm", "pnpm", "yarn"), "package.json") | {"composer": "composer.json"}
+_INTERPRETER = re.compile(r"(ba|da|z)?sh|source|\.|python[\d.]*|node|tsx|ts-node|ruby|perl")
+_CONFIGURES = re.compile(r"-[cfpr]|--(config\S*|rcfile|project|standard|bootstrap|require|import|ignore-\S+)")
+_CHECKING_NAME = re.compile(
+    r"(?<![a-z])((run|self|type|doc)?(tests?|checks?)|verify|lint|accept(ance)?|ci|smoke|qa|e2e)(?![a-z])",
+    re.I,
+)
+_CHECKING_TEXT = re.compile(r"\b(assert\w*|pytest|unittest|phpunit|mypy|eslint|FAIL(ED)?|expected)\b")
+
+
+def named_harness(checks: Sequence[Check], base: Tree) -> frozenset[str]:
+    """Some of them may not exist: a `GNUmakefile` that the candidate adds would replace the `Makefile`."""
+    found: set[str] = set()
+    waiting = [(check.command, check.folder, check.kind != "acceptance") for check in checks]
+    while waiting:
+        command, folder, is_check = waiting.pop()
+        for call in calls(command, folder):
+            for path in set(_harness_of(call, base, is_check)) - found:
+                found.add(path)
+                waiting += [(inner, call.folder, False) for inner in _commands(path, base)]
+    return frozenset(path for path in found if basename(path) not in _MANIFESTS.values())
+
+
+def named_paths(check: Check) -> Iterator[str]:
+    """Every word of the command, read as a path."""
+    for call in calls(check.command, check.folder):
+        yield from (_resolved(call, word) for word in (_program(call), *call.words[1:]))
+
+
+def _harness_of(call: Call, base: Tree, is_check: bool) -> Iterator[str]:
+    name, *arguments = (part for word in call.words for part in word.split("=", 1))
+    options = dict(zip(arguments, arguments[1:], strict=False))
+    for file in _TASK_FILES.get(name, ()):
+        yield _resolved(call, join(options.get("-C", ""), file))
+    if name in _MANIFESTS:
+        yield _resolved(call, _MANIFESTS[name])
+    if name in ("include", "-include"):
+        yield from (_resolved(call, word) for word in arguments)
+    if name not in ("grep", "test", "[", "cp", "php"):
+        named = (_resolved(call, value) for option, value in options.items() if _CONFIGURES.fullmatch(option))
+        yield from (path for path in named if path in base and not path.endswith((".py", ".php", ".c")))
+
+    script = _program(call)
+    if _INTERPRETER.fullmatch(name) and arguments and arguments[0] not in ("-c", "-e", "--check", "-n"):
+        script, *arguments = [word for word in arguments if not word.startswith("-")] or [""]
+    elif call.launcher.endswith("-m "):
+        script = script.replace(".", "/") + ".py"
+    # A criterion may well run the product, as in `python cli.py add 1 2`.
+    if (path := _resolved(call, script)) in base and (
+        _CHECKING_NAME.search(path)
+        or (is_check and (not arguments or path.endswith(".sh")) and basename(path) != "setup.py")
+        or (not arguments and _CHECKING_TEXT.search(base.text(path)))
+    ):
+        yield path
+
+
+def _commands(path: str, base: Tree) -> list[str]:
+    """The shell commands in a script, a Makefile or a manifest."""
+    content = base.text(path)
+    if basename(path) in _MANIFESTS.values():
+        with suppress(ValueError, AttributeError):
+            scripts = json.loads(content).get("scripts", {}).values()
+            return [
+                str(it).lstrip("@") for one in scripts for it in (one if isinstance(one, list) else [one])
+            ]
+    if path.endswith((".py", ".js", ".mjs", ".cjs", ".ts", ".php", ".json", ".toml")):
+        return []
+    beside = re.sub(r"\$\(dirname [^)]*\)", dirname(path) or ".", content)
+    known = beside.replace("$(MAKE)", "make").replace("$(PYTHON)", "python")
+    return [row.strip().lstrip("@+") for row in known.splitlines()]
+
+
+def _program(call: Call) -> str:
+    return call.text.split()[0].strip("\"'")
+
+
+def _resolved(call: Call, word: str) -> str:
+    return normpath(join(call.folder, word.partition("::")[0])).removeprefix("/workspace/")

@@ -1,0 +1,1 @@
+"""What no check can see, read from the diff. Only what the change adds counts."""

@@ -1,0 +1,1 @@
+"""The verdict as a pure function of the contract and the observations."""
