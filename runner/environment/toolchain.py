@@ -21,11 +21,13 @@ class Needs:
     packages: tuple[str, ...] = ()
     """More dependencies. They may come from the model: validate each, and raise `InputError`."""
     commands: tuple[str, ...] = ()
-    """The commands of `[checks]` and of the task's criteria, whose tools must be there."""
+    """The user's commands (checks, criteria, set-up and prepare), whose tools must be there."""
     checks: bool = True
     """False when `[checks]` replaces detection, so a tool that no command names is not needed."""
     own_setup: bool = False
     """The user's `setup` lines install the dependencies. They run after `Package.bootstrap`."""
+    no_setup: bool = False
+    """`setup = []`: nothing at all is installed, and the system is used as it is."""
     own_image: bool = False
     """The system is the user's, and may already hold the dependencies."""
 
@@ -42,7 +44,7 @@ class Package:
     """Each named for its tool. The plan adds the folder to the name."""
     dependencies: Mapping[str, str] = field(default_factory=dict)
     """For each file that set-up depends on, the part that matters, in any stable form. It keys the cache,
-    and a candidate that differs here has changed its dependencies, so leave out versions and tool settings."""
+    and a candidate that differs here has changed its dependencies: leave out its version and settings."""
     bootstrap: tuple[str, ...] = ()
     """Makes the package manager usable. It runs before set-up, be that detected or the user's own."""
     setup: tuple[str, ...] = ()
@@ -54,16 +56,20 @@ class Package:
     """Puts that back in each sandbox's workspace. It runs before prepare, detected or the user's."""
     prepare: tuple[str, ...] = ()
     """Offline, in every sandbox, so each millisecond counts."""
-    built_from: Callable[[Tree], object] | None = None
-    """What determines the files that `prepare` writes, as JSON. A tree that gives the same as the base
-    gets the base's files instead of the commands."""
+    built_from: Callable[[Tree, str], object] | None = None
+    """What determines the files that `prepare` writes, given a tree and the base commit. A tree for which
+    it is the same as for the base gets the base's files instead of the commands."""
+    runs_unprepared: bool = False
+    """If `prepare` fails on the base, go without it. Needs `built_from`."""
     scripts: Mapping[str, bytes] = field(default_factory=dict)
     """Files that the commands need, by absolute path under `DEPENDENCIES`. Written before set-up."""
     env: Mapping[str, str] = field(default_factory=dict)
     path: tuple[str, ...] = ()
     """Variables and PATH entries, for set-up and for every sandbox."""
+    offline_env: Mapping[str, str] = field(default_factory=dict)
+    """More variables for a sandbox without network."""
     programs: tuple[Path, ...] = ()
-    """Programs of the host that set-up may use. Each is shown read-only in `HOST_PROGRAMS`."""
+    """Programs of the host that the commands may use. Each is shown read-only in `HOST_PROGRAMS`."""
 
 
 HOST_PROGRAMS = "/host-programs"

@@ -1,0 +1,183 @@
+"""The checks that a package has, as the commands that its developers would type."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from runner.environment.folders import below, within
+from runner.environment.toolchains.python.jobs import Job
+from runner.environment.toolchains.python.layout import modules
+from runner.environment.toolchains.python.project import Project
+from runner.environment.toolchains.python.requirements import name_of
+from runner.environment.toolchains.python.source import Source, dig, is_test_file, strings, table
+from runner.task.contract import Check, Kind
+
+_CONFIGS = {
+    "pytest": (
+        "pytest.toml",
+        ".pytest.toml",
+        "pytest.ini",
+        ".pytest.ini",
+        "pyproject.toml",
+        "tox.ini",
+        "setup.cfg",
+    ),
+    "mypy": ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg"),
+    "pyright": ("pyrightconfig.json", "pyproject.toml"),
+    "ruff": (".ruff.toml", "ruff.toml", "pyproject.toml"),
+    "flake8": (".flake8", "setup.cfg", "tox.ini"),
+}
+_RIVALS: dict[Kind, tuple[str, str]] = {"types": ("mypy", "pyright"), "lint": ("ruff", "flake8")}
+_NOT_A_CHECK = re.compile(
+    r"--(?:version|help|verifytypes|createstub|watch|add-noqa|exit-zero|diff|fix-only)\b"
+)
+_DROPPED = re.compile(
+    r"--(?:(?:no-|unsafe-|show-)?fix(?:es)?|exit-non-zero-on-fix|install-types|non-interactive|statistics|count"
+    r"|show-source|verbose|quiet|outputjson)$|-[vq]+$"
+)
+_DROPPED_WITH_VALUE = re.compile(r"--(?:output-format|format|output-file|cache-dir|junit-xml|[\w-]+-report)$")
+_PYTEST_OPTION = re.compile(r"(?:-[mcpW]|--(?:ignore|deselect|ds|doctest-glob|import-mode|asyncio-mode))$")
+_DEFAULT_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
+
+
+@dataclass(frozen=True)
+class Use:
+    """Evidence that the repo uses a tool."""
+
+    origin: str
+    arguments: tuple[str, ...] = ()
+
+
+def detect_checks(project: Project, jobs: Sequence[Job], more_tests: Sequence[str]) -> list[Check]:
+    def check(name: str, kind: Kind, words: Sequence[str], origin: str) -> Check:
+        return Check(name=name, kind=kind, command=shlex.join(words), folder=project.folder, origin=origin)
+
+    found = []
+    if tests := _tests(project, jobs, project.own(more_tests)):
+        found.append(check(tests[0], "tests", tests[1].arguments, tests[1].origin))
+    for kind, (first, second) in _RIVALS.items():
+        uses = {first: _use(project, jobs, first)}
+        # Settings for the other one may be an editor's, or left from before a switch.
+        uses[second] = _invoked(project, jobs, second) if uses[first] else _use(project, jobs, second)
+        for tool, use in uses.items():
+            if use and (words := _command(project, tool, use.arguments)):
+                found.append(check(tool, kind, words, use.origin))
+    return found
+
+
+def configuration(source: Source, tool: str) -> tuple[str, dict[str, object]] | None:
+    """The file that configures a tool, and its settings there."""
+    for name in (name for name in _CONFIGS[tool] if name in source):
+        if name == "pyproject.toml":
+            settings = dig(source.pyproject, "tool", tool)
+        else:
+            sections = source.toml(name) if name.endswith(".toml") else source.ini(name)
+            settings = sections.get(f"tool:{tool}", sections.get(tool, {} if tool in name else None))
+        if settings is not None:
+            return source.path(name), dict(table(settings, "ini_options") or table(settings))
+    return None
+
+
+def _declared(project: Project, tool: str) -> Use | None:
+    lists = (listed for listed in project.lists if listed.role in ("tests", "tools", "runtime"))
+    own = (listed for listed in lists if listed.role != "runtime" or not project.buildable)
+    return next((Use(listed.origin) for listed in own if tool in map(name_of, listed.lines)), None)
+
+
+def _invoked(project: Project, jobs: Sequence[Job], tool: str) -> Use | None:
+    for job in jobs:
+        for call in job.calls:
+            program, *arguments = call.words
+            if program != tool or call.folder != "." or _NOT_A_CHECK.search(call.text):
+                continue
+            if tool != "ruff" or arguments[:1] != ["format"]:
+                plain = not re.search(r"[${}`]", call.text)
+                return Use(project.path(job.origin), tuple(arguments) if plain else ())
+    return None
+
+
+def _use(project: Project, jobs: Sequence[Job], tool: str) -> Use | None:
+    if use := _invoked(project, jobs, tool):
+        return use
+    return Use(found[0]) if (found := configuration(project, tool)) else _declared(project, tool)
+
+
+def _command(project: Project, tool: str, given: Sequence[str]) -> list[str]:
+    arguments = list(_kept(given[1:] if given[:1] == ("check",) else given))
+    settings = (configuration(project, tool) or ("", {}))[1]
+    has_targets = any(
+        word in ("-p", "-m", "--package", "--module") or _is_target(project, before, word)
+        for before, word in pairwise(["", *arguments])
+    )
+    if tool == "ruff":
+        return ["ruff", "check", "--no-fix", *arguments, *([] if has_targets else ["."])]
+    if tool != "mypy" or has_targets or settings.keys() & {"files", "packages", "modules"}:
+        return [tool, *arguments]
+    return ["mypy", *arguments, *targets] if (targets := modules(project)) else []
+
+
+def _is_target(project: Project, before: str, word: str) -> bool:
+    is_value = before in ("--exclude", "--extend-exclude", "--config", "--config-file")
+    return not is_value and not word.startswith("-") and project.exists(word)
+
+
+def _kept(arguments: Sequence[str]) -> Iterator[str]:
+    """Without what would fix files, install packages or change the report's form."""
+    words = iter(arguments)
+    for word in words:
+        option, equals, _ = word.partition("=")
+        if _DROPPED_WITH_VALUE.match(option):
+            if not equals:
+                next(words, None)
+        elif not _DROPPED.match(word):
+            yield word
+
+
+def _tests(project: Project, jobs: Sequence[Job], given: Sequence[str]) -> tuple[str, Use] | None:
+    given = [path for path in given if is_test_file(path)]
+    files = [*project.test_files, *given]
+    config = configuration(project, "pytest")
+    pytest = _use(project, jobs, "pytest") or _invoked(project, jobs, "py.test")
+    if not files and not (config and config[1].keys() & {"python_files", "testpaths", "addopts"}):
+        return None
+    if not pytest and "conftest.py" not in {path.rpartition("/")[2] for path in project.files}:
+        if "django" in project.text("manage.py"):
+            return "django", Use(project.path("manage.py"), ("python", "manage.py", "test"))
+        # unittest passes over a plain test function in silence, and a new file may hold some.
+        if (use := _invoked(project, jobs, "unittest")) and all(path in project for path in given):
+            return "unittest", Use(use.origin, ("python", "-m", "unittest", *_kept(use.arguments)))
+    settings = config[1] if config else {}
+    options, targets = _pytest_arguments(project, jobs)
+    configured = [path for line in strings(settings, "testpaths") for path in line.split()]
+    searched = [path.removeprefix("./").rstrip("/") for path in targets or configured] or ["."]
+    if missed := [path for path in given if not any(within(path, folder) for folder in searched)]:
+        targets = [*filter(project.exists, searched), *missed]
+    if files and "python_files" not in settings and not any(map(_DEFAULT_TEST_FILE.search, files)):
+        options += ["-o", "python_files=test*.py *_test.py *_tests.py"]
+    nested = [f"--ignore={folder}" for folder in below(project.folder, project.folders) if folder != "."]
+    origin = config[0] if config else pytest.origin if pytest else project.path(files[0])
+    return "pytest", Use(origin, ("python", "-m", "pytest", *options, *nested, *targets))
+
+
+def _pytest_arguments(project: Project, jobs: Sequence[Job]) -> tuple[list[str], list[str]]:
+    """Of the default job's arguments, the options and the paths that decide which tests run."""
+    runs = [
+        call for job in jobs if job.default for call in job.calls if call.words[0] in ("pytest", "py.test")
+    ]
+    options: list[str] = []
+    targets: list[str] = []
+    words = runs[0].words if len(runs) == 1 else ()
+    for before, word in pairwise(words):
+        if re.search(r"[${}]", word):
+            continue
+        if _PYTEST_OPTION.match(before):
+            options += [before, word]
+        elif word == "--doctest-modules" or ("=" in word and _PYTEST_OPTION.match(word.partition("=")[0])):
+            options.append(word)
+        elif not before.startswith("--cov") and not word.startswith("-") and project.exists(word):
+            targets.append(word)
+    return options, targets if any(
+        within(path, each.rstrip("/")) for path in project.test_files for each in targets
+    ) else []

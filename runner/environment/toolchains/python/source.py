@@ -1,0 +1,115 @@
+"""A package's folder, read as configuration. What cannot be parsed is empty: it may be a candidate's."""
+
+import configparser
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+from runner.environment.folders import below, owner
+from runner.environment.toolchain import inside
+from runner.workspace.tree import Tree
+
+_TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
+_MAX_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Source:
+    tree: Tree
+    folder: str
+    folders: Collection[str] = field(default=())
+    """Those of all the repo's Python packages."""
+
+    def path(self, name: str) -> str:
+        return inside(self.folder, name)
+
+    def __contains__(self, name: str) -> bool:
+        return self.path(name) in self.tree
+
+    def text(self, name: str) -> str:
+        return self.tree.text(self.path(name))[:_MAX_BYTES]
+
+    def toml(self, name: str) -> Mapping[str, Any]:
+        return _toml(self.text(name))
+
+    def ini(self, name: str) -> Mapping[str, Mapping[str, str]]:
+        return _ini(self.text(name))
+
+    def own(self, paths: Collection[str]) -> list[str]:
+        """Those of the repo's paths that are this package's and no nested one's, relative to it."""
+        folders = {self.folder, *self.folders}
+        return below(self.folder, (path for path in paths if owner(path, folders) == self.folder))
+
+    @cached_property
+    def files(self) -> list[str]:
+        return self.own(self.tree.files)
+
+    @cached_property
+    def pyproject(self) -> Mapping[str, Any]:
+        return self.toml("pyproject.toml")
+
+    @cached_property
+    def test_files(self) -> list[str]:
+        return [path for path in self.files if is_test_file(path)]
+
+    def exists(self, name: str) -> bool:
+        """As a file or a folder."""
+        path = self.path(name)
+        return (
+            path == "." or path in self.tree or any(each.startswith(f"{path}/") for each in self.tree.files)
+        )
+
+    def upwards(self) -> list["Source"]:
+        """This folder and those above it, where a workspace keeps shared settings."""
+        if self.folder == ".":
+            return [self]
+        return [self, *Source(self.tree, inside(self.folder, ".."), self.folders).upwards()]
+
+
+def is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
+
+
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
+def table(value: Any, *keys: str) -> Mapping[str, Any]:
+    found = dig(value, *keys)
+    return found if isinstance(found, Mapping) else {}
+
+
+def tables(value: Any, *keys: str) -> list[Mapping[str, Any]]:
+    found = dig(value, *keys)
+    return [each for each in found if isinstance(each, Mapping)] if isinstance(found, list) else []
+
+
+def strings(value: Any, *keys: str) -> list[str]:
+    """A list of strings, or the lines of one."""
+    found = dig(value, *keys)
+    items = found.splitlines() if isinstance(found, str) else found
+    listed = items if isinstance(items, list | tuple | set) else ()
+    return [item.strip() for item in listed if isinstance(item, str) and item.strip()]
+
+
+@lru_cache(maxsize=64)
+def _toml(text: str) -> Mapping[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return {}
+
+
+@lru_cache(maxsize=64)
+def _ini(text: str) -> Mapping[str, Mapping[str, str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    with suppress(configparser.Error):
+        parser.read_string(text)
+        return {name: dict(parser[name]) for name in parser.sections()}
+    return {}
