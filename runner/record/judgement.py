@@ -70,5 +70,7 @@ class Strength(Frozen):
 
     untested: dict[str, tuple[int, ...]] | None = None
     """Changed lines that no test runs, by file."""
+    unmeasured: tuple[str, ...] = ()
+    """Changed source files whose lines could not be measured."""
     survivors: tuple[Mutant, ...] | None = None
     mutants: int = 0
