@@ -21,7 +21,6 @@ STREAM_SECONDS = 1800
 _TIMEOUT = httpx2.Timeout(300, connect=10)
 _THINKING_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000, "xhigh": 24_000, "max": 32_000}
 _PASSING_TYPES = {"overloaded_error", "api_error", "rate_limit_error", "timeout_error", None}
-_SPEND_LIMITS = (anthropic.EnforcedSpendLimitReachedError, anthropic.ContractSpendLimitReachedError)
 _WAYS_FORWARD = {
     401: " Check ANTHROPIC_API_KEY.",
     404: " Check the model's id and the endpoint.",
@@ -132,7 +131,7 @@ def _classify(error: anthropic.APIStatusError, key: str | None) -> RunError:
     # An error inside a stream comes with the status of the stream's start.
     passing = error.type in _PASSING_TYPES if status == 200 else may_pass(status)
     passing = {"true": True, "false": False}.get(error.response.headers.get("x-should-retry", ""), passing)
-    if isinstance(error, _SPEND_LIMITS):
+    if (error.error_code or "").endswith("spend_limit_reached"):
         return RunError(f"{cause} Raise the account's spend limit, then use `runner continue`.")
     if passing:
         return Unavailable(cause, retry_after(error.response.headers))

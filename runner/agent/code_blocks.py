@@ -1,6 +1,7 @@
 """Any other smolagents model. It reads and writes plain text, with its code in fenced blocks."""
 
 import json
+import os
 import re
 import secrets
 from collections.abc import Iterator
@@ -70,7 +71,8 @@ def load_provider(provider: str, name: str, settings: Settings) -> Model:
     try:
         match provider:
             case "openai":
-                return smolagents.OpenAIModel(name, client_kwargs={"max_retries": 0}, **once)
+                key = os.environ.get("OPENAI_API_KEY") or (settings.endpoint and "no-key")
+                return smolagents.OpenAIModel(name, api_key=key, client_kwargs={"max_retries": 0}, **once)
             case "litellm":
                 return smolagents.LiteLLMModel(name, **once)
             case "huggingface":

@@ -8,7 +8,7 @@ from smolagents.local_python_executor import CodeOutput, PythonExecutor
 
 from runner.agent.gates import Gate, Gates
 from runner.agent.limits import Clock
-from runner.agent.output import cut, plain
+from runner.agent.output import cut, plain, remarks
 from runner.agent.restoring import Restoring
 from runner.agent.shipping import loader, module
 from runner.agent.snapshots import Snapshots
@@ -17,7 +17,7 @@ from runner.errors import InputError, RunError
 from runner.record.events import Action, Advice, Gated
 from runner.record.log import Record
 from runner.workspace.tree import Tree
-from sandboxes.protocol import HostFunction, Output, Refusal
+from sandboxes.protocol import HostFunction, Refusal
 
 _KEEP_BYTES = 1_000_000
 _MAX_CLAIM = 10_000
@@ -74,12 +74,12 @@ class Interpreter(PythonExecutor):
         self._snapshots.wait()
         output = self.sandbox.python(code, timeout=timeout, keep=_KEEP_BYTES)
         printed = self._shown(output.text)
-        remarks = [*_remarks(output, timeout), *map(self._add_package, self._effects.packages)]
+        notes = [*remarks(output, timeout), *map(self._add_package, self._effects.packages)]
         return Action(
             turn=turn,
             call_id=call_id,
             code=code,
-            output="\n".join([printed or "[no output]", *(f"[{remark}]" for remark in remarks)]),
+            output="\n".join([printed or "[no output]", *(f"[{note}]" for note in notes)]),
             failed=not output.ok,
             empty=not printed or self._effects.found_nothing,
             submitted=self._effects.submitted,
@@ -136,10 +136,3 @@ class Interpreter(PythonExecutor):
             return self._shown(f"{package} could not be installed: {error}")
         self.sandbox.define(self._definitions, self._host)
         return f"{package} is installed, in a new sandbox: variables and files outside /workspace are gone."
-
-
-def _remarks(output: Output, timeout: float) -> list[str]:
-    remarks = [f"It was stopped at the limit of {timeout:g} s."] if output.timed_out else []
-    if output.restarted:
-        remarks.append("The interpreter was restarted, so its variables are gone.")
-    return remarks

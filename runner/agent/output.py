@@ -2,6 +2,8 @@
 
 import re
 
+from sandboxes.protocol import Output
+
 _ESCAPES = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]"
@@ -29,3 +31,12 @@ def cut(text: str, limit: int, rest: str = "") -> str:
     first, last = head.count("\n") + 1, text.count("\n") - tail.count("\n") + 1
     missing = f"{len(text) - len(head) - len(tail):,} characters cut, between lines {first} and {last}"
     return f"{head}\n[... {missing}{rest and '; ' + rest} ...]\n{tail}"
+
+
+def remarks(output: Output, timeout: float) -> list[str]:
+    """What happened to the code that its own output does not say."""
+    said = [f"It was stopped at the limit of {timeout:g} s."] if output.timed_out else []
+    if output.restarted:
+        ending = f" (it ended with status {output.status})" if output.status else ""
+        said.append(f"The interpreter was restarted{ending}, so its variables are gone.")
+    return said

@@ -14,10 +14,11 @@ from runner.agent.limits import Clock
 from runner.errors import RunError
 
 TRIES = 10
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 12
 MAX_WAIT_SECONDS = 300
 """For all the waits of one call together."""
 
-_quiet_until: dict[str, float] = {}
+quiet_until: dict[str, float] = {}
 """By service. What one trial learns of a rate limit holds back the others in this process."""
 
 
@@ -33,7 +34,7 @@ def call_model(
     """`before` may raise to prevent a try. `wasted` gets each try that was billed and gave no reply."""
 
     def once() -> Reply:
-        if (quiet := _quiet_until.get(model.service, 0) - time.monotonic()) > 0:
+        if (quiet := quiet_until.get(model.service, 0) - time.monotonic()) > 0:
             clock.sleep(quiet * random.uniform(1, 1.25))
         clock.check()
         before()
@@ -48,7 +49,7 @@ def call_model(
 
     def hold_back(state: RetryCallState) -> None:
         until = time.monotonic() + state.upcoming_sleep
-        _quiet_until[model.service] = max(until, _quiet_until.get(model.service, 0))
+        quiet_until[model.service] = max(until, quiet_until.get(model.service, 0))
         tell(f"{_failure(state)} Trying again in {state.upcoming_sleep:.1f} s.")
 
     try:
@@ -85,7 +86,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 def _pause(failures: int, asked: float | None) -> float:
     if asked is not None:
         return asked
-    return min(0.25 * 2.0**failures, 12) * random.uniform(0.6, 1)
+    return min(FIRST_PAUSE * 2.0 ** (failures - 1), LONGEST_PAUSE) * random.uniform(0.6, 1)
 
 
 def _failure(state: RetryCallState) -> Unavailable:
