@@ -48,7 +48,7 @@ def set_up(
     granted_files = _granted_files(store.repo.root, settings)
     if plan.own_system and plan.own_system.ignored:
         tell(f"Not used from the devcontainer: {', '.join(plan.own_system.ignored)}.")
-    spec = _spec(plan, engine.system(_system(plan, store, tree), tell), settings)
+    spec = _spec(plan, engine.system(system(plan, store, tree), tell), settings)
     indexes = [TOOLCHAINS[language].index() for language in plan.languages]
     links: list[Step] = []
     if todo := setup_steps(plan):
@@ -98,7 +98,7 @@ def set_up(
     return replace(environment, spec=replace(spec, services=services), recordings=recordings)
 
 
-def _system(plan: Plan, store: Store, tree: Tree) -> System:
+def system(plan: Plan, store: Store, tree: Tree) -> System:
     if plan.own_system:
         return plan.own_system.system(store, tree)
     # The kernel needs Python, whatever the repo is written in.
@@ -107,10 +107,10 @@ def _system(plan: Plan, store: Store, tree: Tree) -> System:
         for language, packages in (plan.by_language or {"python": ()}).items()
     ]
     return replace(
-        next((system for system in systems if system.base), systems[0]),
-        debian=max((system.debian for system in systems), key=lambda name: name != System.debian),
-        recipes=tuple(recipe for system in systems for recipe in system.recipes),
-        prefixes=tuple(dict.fromkeys(prefix for system in systems for prefix in system.prefixes)),
+        next((each for each in systems if each.base), systems[0]),
+        debian=max((each.debian for each in systems), key=lambda name: name != System.debian),
+        recipes=tuple(recipe for each in systems for recipe in each.recipes),
+        prefixes=tuple(dict.fromkeys(prefix for each in systems for prefix in each.prefixes)),
     )
 
 
@@ -125,8 +125,12 @@ def _spec(plan: Plan, root: str, settings: Settings) -> Spec:
         # A cache file is trusted by its source's size and second, so it could hide a quick edit.
         env={"PYTHONDONTWRITEBYTECODE": "1"} | env | settings.env,
         path=tuple(dict.fromkeys(path)),
-        resources=Resources(int(settings.memory), settings.cpus, settings.processes),
+        resources=resources(settings),
     )
+
+
+def resources(settings: Settings) -> Resources:
+    return Resources(int(settings.memory), settings.cpus, settings.processes)
 
 
 def _copies(programs: Sequence[Path]) -> Path:

@@ -76,9 +76,11 @@ def packages(tree: Tree, folders: Sequence[str], needs: Needs) -> Sequence[Packa
         }
         tools = [tool for tool in (*_ON_REQUEST, "unittest") if tool in named]
         wants = wanted(project, listed, tools, commands, projects)
-        apart = needs.checks and not needs.own_setup and _conflict(shared, wants.required)
+        own_venv = f"{_SHARED}-{digest(project.folder)[:6]}"
+        reachable = (needs.checks or own_venv in commands) and not needs.own_setup
+        apart = reachable and _conflict(shared, wants.required)
         shared += () if apart else wants.required
-        venv = f"{_SHARED}-{digest(project.folder)[:6]}" if apart else _SHARED
+        venv = own_venv if apart else _SHARED
         found.append(_package(project, wants, checks, listed, needs, venv, python))
     return found
 
