@@ -11,9 +11,10 @@ from runner.record.events import Action, Conversation, Gated, Returned
 # Straight to the pipe that the worker answers on, without the stub or `call_host`.
 FORGED = """
 import json, os, struct
+requests, replies = sorted(n for n in map(int, os.listdir('/proc/self/fd')) if n >= 100)
 call = json.dumps(['gate', {'function': 'tickets_close_all', 'arguments': {}}]).encode()
-os.write(call_host.__self__._replies, struct.pack('>cI', b'c', len(call)) + call)
-print(os.read(call_host.__self__._requests, 1000))
+os.write(replies, struct.pack('>cI', b'c', len(call)) + call)
+print(os.read(requests, 1000))
 """
 
 
