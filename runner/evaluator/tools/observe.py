@@ -4,12 +4,12 @@ import posixpath
 import re
 import secrets
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from runner.environment.command import Call, calls
 from runner.evaluator.observation import Case, Observation
 from runner.evaluator.tools import report
-from runner.evaluator.tools.command import Call, calls
 from runner.evaluator.tools.lines import read_lines
 from runner.evaluator.tools.table import TOOLS
 from runner.evaluator.tools.tool import MAX_REPORT, Job, Launch, Reading, Tool, add_case, plain, shorten
@@ -22,12 +22,7 @@ _MISSING_MODULE = re.compile(r"^\S*python[\d.]*: No module named \S+$", re.MULTI
 
 
 def observe(
-    sandbox: Sandbox,
-    check: Check,
-    tree: Tree,
-    *,
-    only: Collection[str] | None = None,
-    env: Mapping[str, str] | None = None,
+    sandbox: Sandbox, check: Check, tree: Tree, *, only: Collection[str] | None = None
 ) -> Observation:
     """`only` holds the ids of the tests that matter, or their files; more may run."""
     scratch = f"/tmp/{secrets.token_hex(8)}"
@@ -37,7 +32,7 @@ def observe(
     ]
     launches = [(job, tool.launch(job)) for tool, job in jobs]
     sandbox.write(_files(launches))
-    output = sandbox.run(_script(check, launches), timeout=check.timeout, env=env, keep=MAX_REPORT)
+    output = sandbox.run(_script(check, launches), timeout=check.timeout, keep=MAX_REPORT)
     output = replace(output, text=plain(output.text))
     readings = [(job, tool.read(job, output)) for tool, job in jobs]
     found = _merged([reading for _, reading in readings if reading])

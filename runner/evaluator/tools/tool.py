@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from runner.environment.command import Call
 from runner.evaluator.observation import Case, Finding, Patch
-from runner.evaluator.tools.command import Call
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
 from sandboxes.protocol import WORKSPACE, Output, Sandbox

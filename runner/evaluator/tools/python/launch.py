@@ -10,12 +10,10 @@ from sandboxes.protocol import DEPENDENCIES
 
 FOLDER = "../python"
 """From a job's scratch folder. All the Python tools of one command share it."""
-_PACKAGE = "_runner_probe"
 _START = (
-    'import os, sys; p = os.environ.get("RUNNER_PROBE"); p and p not in sys.path and '
-    f'(sys.path.append(p), __import__("{_PACKAGE}.boot").boot.start())'
+    'import os, importlib.machinery as m; name = os.environ.get("RUNNER_PROBE", "") + "/sitecustomize.py"; '
+    'os.path.exists(name) and exec(m.SourceFileLoader("", name).get_data(name), dict(__file__=name))'
 )
-_CUSTOMIZE = f"import sys\nif sys.version_info >= (3, 6): __import__('{_PACKAGE}.boot').boot.customize()\n"
 # A wrapper may set PYTHONPATH afresh, and so drop our `sitecustomize`.
 _THROUGH_WRAPPERS = (
     f"for site in {DEPENDENCIES}/*/lib/python*/site-packages; do "
@@ -50,7 +48,5 @@ def probed(job: Job, text: str | None = None) -> Launch:
 @cache
 def _sources() -> dict[str, bytes]:
     modules = Path(__file__).with_name("probe").glob("*.py")
-    return {
-        "sitecustomize.py": _CUSTOMIZE.encode(),
-        **{f"{_PACKAGE}/{module.name}": module.read_bytes() for module in modules},
-    }
+    sources = {f"probe/{module.name}": module.read_bytes() for module in modules}
+    return {**sources, "sitecustomize.py": sources["probe/sitecustomize.py"]}

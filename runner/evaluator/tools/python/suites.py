@@ -15,7 +15,7 @@ Record = (
     tuple[Literal["start"], str]
     | tuple[Literal["result"], str, Outcome | None, int | None, str]
     | tuple[Literal["collected"], list[str]]
-    | tuple[Literal["forged"], str]
+    | tuple[Literal["doubt"], str]
     | tuple[Literal["patched"], list[tuple[str, str]]]
     | tuple[Literal["worker", "end"]]
 )
@@ -65,7 +65,7 @@ def read_stream(stream: bytes, key: str) -> Reading:
                     add_case(tests, test, _case(test, outcome, number, detail))
             case ("collected", list(collected)):
                 run.collected = collected
-            case ("forged", str(why)):
+            case ("doubt", str(why)):
                 distrust = distrust or why
             case ("patched", list(patches)):
                 patched.update(Patch(target=target, path=path) for target, path in patches)

@@ -3,10 +3,12 @@
 import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
 
 VARIABLE = "RUNNER_PROBE"
 """Names the probe's folder. It is taken away while tests run, so that runs nested in them go unreported."""
-FOLDER = os.path.dirname(os.path.dirname(__file__))
+FOLDER: str = globals().get("FOLDER", "")
+"""Set by `sitecustomize`."""
 WORKSPACE = "/workspace/"
 PLUGIN = __package__ + ".pytest_plugin"
 _TEST_TOOLS = {"pytest", "_pytest", "unittest", "coverage"}
@@ -31,6 +33,7 @@ def append(name: str, data: bytes, calls=(os.open, os.write, os.close)) -> None:
 
 
 def offer_plugin() -> None:
+    os.environ[VARIABLE] = FOLDER
     os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), PLUGIN]))
 
 
@@ -40,38 +43,47 @@ def _note_source(event: str, arguments: "tuple[object, ...]") -> None:
         append("opened", os.fsencode(path) + b"\0")
 
 
-class Finder:
-    """`python -m tool` puts the repo first on the path. The installed tool is loaded all the same."""
+class Importer:
+    """Loads the rest of the probe when a tool needs it. It also finds the installed tool where
+    `python -m tool` would take a file of the repo for it."""
 
-    static = False
+    static = launched = False
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
         program = getattr(sys, "argv", [""])[0]
+        if name.startswith(__package__ + "."):
+            return ModuleSpec(name, self)  # type: ignore[arg-type]
         if name == "_pytest.config" and VARIABLE in os.environ:
             offer_plugin()
         elif name == "unittest.main" and VARIABLE in os.environ:  # The last module that `unittest` imports.
-            from . import unittest_hooks
+            from .unittest_hooks import install
 
-            unittest_hooks.install()
+            install()
         elif name in _STATIC_TOOLS and (program == "-m" or os.path.basename(program) == name):
             if name == "flake8" and not self.static and hasattr(sys, "addaudithook"):
                 sys.addaudithook(_note_source)
             self.static = True
-        if path is None and (self.static or (program == "-m" and name in _TEST_TOOLS)):
+        self.launched = self.launched or (program == "-m" and name in _TEST_TOOLS)
+        if path is None and (self.static or (self.launched and name in _TEST_TOOLS)):
             installed = PathFinder.find_spec(name, [p for p in sys.path if not in_repo((p or ".") + "/x")])
             return installed if installed and installed.origin not in (None, "namespace") else None
         return None
 
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        with open(f"{FOLDER}/probe/{module.__name__.partition('.')[2]}.py", "rb") as file:
+            exec(compile(file.read(), "<probe>", "exec"), vars(module))
+
 
 def start() -> None:
-    if VARIABLE in os.environ and not any(isinstance(finder, Finder) for finder in sys.meta_path):
-        place = sys.meta_path.index(PathFinder)
-        sys.meta_path.insert(place, Finder())
+    if VARIABLE in os.environ:
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), Importer())
 
 
 def customize() -> None:
-    """As `sitecustomize`. The one that ours hides runs next."""
-    start()
+    """Run the `sitecustomize` that ours hides."""
     hidden = PathFinder.find_spec("sitecustomize", [path for path in sys.path if path != FOLDER])
     if hidden and hidden.loader:
         from importlib.util import module_from_spec

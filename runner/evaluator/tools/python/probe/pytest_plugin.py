@@ -1,11 +1,11 @@
-"""Reports a pytest run. Under xdist, each worker reports its own tests. PYTEST_DONT_REWRITE"""
+"""Reports a pytest run. Under xdist, each worker reports its own tests."""
 
 import faulthandler
 import os
 import sys
 import warnings
 from contextlib import suppress
-from typing import Any, Iterator
+from typing import Any, Generator
 
 import pytest
 
@@ -14,7 +14,7 @@ from .boot import PLUGIN, in_repo, offer_plugin
 from .failures import describe
 from .stream import MAX_RESTARTS, Stream
 
-Wrapper = Iterator[None]
+Wrapper = Generator[None, Any, None]
 _JUDGING_HOOKS = (
     "runtest_protocol",
     "runtest_call",
@@ -36,7 +36,7 @@ def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
     stream.supervise()
     early_config.pluginmanager.register(Reporter(stream))
     early_config.add_cleanup(stream.end)
-    outcome: Any = yield
+    outcome = yield
     error = outcome.excinfo and outcome.excinfo[1]
     if error and hasattr(error, "path"):
         cause = getattr(error, "cause", None) or error.excinfo[1]
@@ -62,12 +62,12 @@ def _own_limit(item: Any) -> float:
 class Reporter:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
-        self.items: dict[str, Any] = {}
+        self.items: dict[str, tuple[str, Any]] = {}
         self.results: dict[str, tuple[str, str]] = {}
         self.errors: dict[str, str] = {}
         self.raised: set[str] = set()
         self.module: Any = None
-        self.worker = False
+        self.worker = self.timed = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
@@ -77,7 +77,7 @@ class Reporter:
         for seed in ("randomly_seed", "random_order_seed"):
             if str(options.get(seed)).startswith("default"):
                 options[seed] = 1 if seed == "randomly_seed" else "default:1"
-        self.worker = hasattr(config, "workerinput")
+        self.worker, self.timed = hasattr(config, "workerinput"), "timeout" in options
         if self.worker:
             self.stream.write("worker")
 
@@ -93,7 +93,7 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Wrapper:
         if not isinstance(collector, pytest.File) or collector.nodeid.endswith("__init__.py"):
-            outcome: Any = yield
+            outcome = yield
         else:
             name = _id(collector)
             if name in self.stream.done:
@@ -114,36 +114,39 @@ class Reporter:
         yield
         names = [_id(item) for item in items]
         wanted = self.stream.select(names)
-        items[:] = [item for index, item in enumerate(items) if names[index] in wanted]
-        self.items = {item.nodeid: item for item in items}
+        kept = [(names[index], item) for index, item in enumerate(items) if names[index] in wanted]
+        items[:] = [item for _, item in kept]
+        self.items = {item.nodeid: (name, item) for name, item in kept}
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        item = self.items.get(nodeid)
-        if item:
-            seconds = max(_own_limit(item), self.stream.limit)
-            self.stream.start(_id(item), seconds)
+        if nodeid in self.items:
+            name, item = self.items[nodeid]
+            seconds = max(self.timed and _own_limit(item), self.stream.limit)
+            self.stream.start(name, seconds)
             if self.worker:  # It has threads, so it has no supervisor; xdist replaces it when it dies.
                 faulthandler.dump_traceback_later(seconds, exit=True, file=2)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: Any) -> Wrapper:
         self.raised.discard(item.nodeid)
-        outcome: Any = yield
+        outcome = yield
         if outcome.excinfo:
             self.raised.add(item.nodeid)
 
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
-        yield
-        plain = call.excinfo and isinstance(item, pytest.Function) and item.nodeid in self.items
-        if plain and not isinstance(call.excinfo.value, (pytest.skip.Exception, pytest.FixtureLookupError)):
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
+        # A unittest case's exception is kept aside until pytest's own hook, which runs after this one.
+        raised = (getattr(item, "_excinfo", None) or [call.excinfo])[0]
+        plain = raised and isinstance(item, pytest.Function) and item.nodeid in self.items
+        if plain and raised.typename not in ("Skipped", "SkipTest", "FixtureLookupError"):
             with suppress(Exception):
-                self.errors[item.nodeid] = describe(call.excinfo.value)
+                self.errors[item.nodeid] = describe(raised.value)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        node, item = report.nodeid, self.items.get(report.nodeid)
-        if not item:
+        node = report.nodeid
+        if node not in self.items:
             return
+        name, item = self.items[node]
         error = self.errors.pop(node, "")
         subtest = hasattr(report, "context")
         if report.outcome == "rerun":
@@ -154,20 +157,20 @@ class Reporter:
             where = report.head_line + "\n" if subtest else ""
             self.results[node] = ("failed", where + (error or report.longreprtext))
         elif report.passed and report.when == "call" and not subtest and node in self.raised:
-            self.stream.write("forged", f"{_id(item)} raised an exception, and was reported as passed")
+            self.stream.write("doubt", f"{name} raised an exception, and was reported as passed")
             self.results[node] = ("failed", error)
         elif not subtest and (report.skipped or report.when == "call"):
             self.results[node] = ("skipped" if report.skipped else "passed", "")
         if report.when == "teardown":
             outcome, detail = self.results.pop(node, ("skipped", ""))
             line = item.location[1]
-            self.stream.result(_id(item), outcome, line + 1 if isinstance(line, int) else None, detail)
+            self.stream.result(name, outcome, line + 1 if isinstance(line, int) else None, detail)
             if outcome == "passed" and isinstance(item, pytest.Function):
                 self.module = item.getparent(pytest.Module)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session: Any) -> Wrapper:
-        outcome: Any = yield
+        outcome = yield
         if outcome.excinfo:
             return
         self.stream.allow(0)  # What is left, such as a coverage report, may take long.
@@ -177,8 +180,12 @@ class Reporter:
             with suppress(Exception):  # A plugin may not cope with a test that it has not collected.
                 accepted += ["a planted test"] * self._planted_test_passes(session.config)
             for name in accepted:
-                self.stream.write("forged", f"{name} must fail and passed, so the framework was altered")
+                self.stream.write("doubt", f"{name} must fail and passed, so the framework was altered")
             self.stream.write("patched", planted.patches() + self._hooks_in_source(session.config))
+
+    def pytest_internalerror(self) -> None:
+        if not self.stream.running:
+            self.stream.write("doubt", "pytest itself crashed")
 
     def pytest_sessionfinish(self, session: Any) -> None:
         if self.stream.only is not None and session.exitstatus == 5:  # Its tests are another call's.

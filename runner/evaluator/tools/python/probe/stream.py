@@ -7,7 +7,7 @@ import struct
 import sys
 from _thread import _count as running_threads
 from hashlib import sha256
-from json import dumps, loads
+from json import JSONEncoder, loads
 from os import getpid
 from signal import ITIMER_REAL, SIG_DFL, SIGALRM, SIGKILL, SIGRTMAX, Signals, setitimer, signal
 from time import monotonic
@@ -19,6 +19,7 @@ _SHORTEST_LIMIT = 5
 _BETWEEN_TESTS = 4
 """How many times a test's limit the work before and between tests may take."""
 _FULL_DETAILS = 2000
+_ENCODE = JSONEncoder(ensure_ascii=False).encode
 
 
 def seal(previous: str, payload: bytes) -> str:
@@ -39,13 +40,13 @@ class Stream:
         self._deadline = mmap.mmap(-1, 8)
         self._hidden = os.environ.pop(VARIABLE, None)
         self._failures = 0
-        self._running = ""
+        self.running = ""
         self._pid, self._seal = getpid(), FOLDER + self._name
         Stream.active = True
 
     def write(self, *record: object) -> None:
         if getpid() == self._pid:  # Not from a child that a test forked.
-            payload = dumps(record, ensure_ascii=False).encode(errors="replace")
+            payload = _ENCODE(record).encode(errors="replace")
             self._seal = seal(self._seal, payload)
             append("results", f"{self._name} {self._seal} ".encode() + payload + b"\n")
 
@@ -54,13 +55,13 @@ class Stream:
         struct.pack_into("d", self._deadline, 0, seconds and monotonic() + seconds)
 
     def start(self, test: str, seconds: float = 0) -> None:
-        self._running = sys.__dict__["_runner_test"] = test  # `strength` asks which test runs a line.
+        self.running = sys.__dict__["_runner_test"] = test  # `strength` asks which test runs a line.
         self.write("start", test)
         self.allow(max(seconds, self.limit))
 
     def result(self, test: str, outcome: "str | None", line: "int | None" = None, detail: str = "") -> None:
         """A file that loaded has no outcome."""
-        self._running = sys.__dict__["_runner_test"] = ""
+        self.running = sys.__dict__["_runner_test"] = ""
         self.allow(self.limit * _BETWEEN_TESTS)
         self._failures += outcome == "failed"
         half = 2000 if self._failures < _FULL_DETAILS else 100
@@ -69,7 +70,7 @@ class Stream:
         self.write("result", test, outcome, line, detail)
 
     def end(self) -> None:
-        if not self._running:
+        if not self.running:
             self.write("end")
             self.allow(0)
         Stream.active = False

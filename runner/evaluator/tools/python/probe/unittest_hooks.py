@@ -165,5 +165,5 @@ class Hooks:
         result = unittest.TextTestResult(unittest.runner._WritelnDecorator(io.StringIO()), False, 0)
         run(unittest.TestSuite([case(case.__name__.lower())]), result, False)
         for name in planted.toothless() + ["a planted test"] * result.wasSuccessful():
-            self.stream.write("forged", f"{name} must fail and passed, so the framework was altered")
+            self.stream.write("doubt", f"{name} must fail and passed, so the framework was altered")
         self.stream.write("patched", planted.patches())
