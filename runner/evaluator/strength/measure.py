@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from runner.environment.setup import Environment
+from runner.environment.environment import Environment
 from runner.evaluator.harness.roles import Roles
 from runner.evaluator.observer import Observer
 from runner.evaluator.strength.mutation import Mutation

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from runner.environment.setup import Environment
+from runner.environment.environment import Environment
 from runner.evaluator.observation import Observation
 from runner.evaluator.observer import Observer, Question
 from runner.evaluator.strength import python

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from runner.environment.command import calls
-from runner.environment.setup import Environment
+from runner.environment.environment import Environment
 from runner.evaluator.observation import Observation
 from runner.evaluator.strength import javascript
 from runner.evaluator.strength.marked import LOG

@@ -8,11 +8,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from runner.environment.command import Call, calls
-from runner.evaluator.observation import Case, Observation
+from runner.evaluator.observation import Observation
 from runner.evaluator.tools import report
 from runner.evaluator.tools.lines import read_lines
 from runner.evaluator.tools.table import TOOLS
-from runner.evaluator.tools.tool import MAX_REPORT, Job, Launch, Reading, Tool, add_case, plain, shorten
+from runner.evaluator.tools.tool import MAX_REPORT, Job, Launch, Reading, Tool, merged, plain, shorten
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
 from sandboxes.protocol import Output, Sandbox
@@ -35,7 +35,7 @@ def observe(
     output = sandbox.run(_script(check, launches), timeout=check.timeout, keep=MAX_REPORT)
     output = replace(output, text=plain(output.text))
     readings = [(job, tool.read(job, output)) for tool, job in jobs]
-    found = _merged([reading for _, reading in readings if reading])
+    found = merged([reading for _, reading in readings if reading])
     silent = [job.call.words[0] for job, reading in readings if job.call and not reading]
     unknown = next((job for _, job in jobs if not job.call), None)
     if unknown and not check.report and check.kind in ("types", "lint"):
@@ -96,27 +96,6 @@ def _script(check: Check, launches: Sequence[tuple[Job, Launch]]) -> str:
         ours = f"{name}={shlex.quote(value + separator)}"
         command = ours.join(re.split(rf"(?<![^\s;&|(]){name}=", command))
     return "\n".join([*lines, command])
-
-
-def _merged(readings: Sequence[Reading]) -> Reading:
-    # Two calls of a tool that is read from the output give the same reading.
-    distinct = [reading for index, reading in enumerate(readings) if reading not in readings[:index]]
-    if len(distinct) == 1:
-        return distinct[0]
-    suites = [reading.tests for reading in distinct if reading.tests is not None]
-    findings = [reading.findings for reading in distinct if reading.findings is not None]
-    examined = [reading.examined for reading in distinct if reading.examined is not None]
-    tests: dict[str, Case] = {}
-    for test, case in (pair for suite in suites for pair in suite.items()):
-        add_case(tests, test, case)
-    return Reading(
-        tests if suites else None,
-        sum(findings, ()) if findings else None,
-        frozenset().union(*examined) if examined else None,
-        next((reading.distrust for reading in distinct if reading.distrust), None),
-        frozenset().union(*(reading.patched for reading in distinct)),
-        next((reading.output for reading in distinct if reading.output is not None), None),
-    )
 
 
 def _with_printed(found: Reading, job: Job, output: Output) -> Reading:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -86,6 +86,32 @@ class Tool(Protocol):
     def read(self, job: Job, output: Output) -> Reading | None:
         """None when there is no sign that the tool ran; after a call, that is a missing report.
         The output is whole up to `MAX_REPORT`, and has no colours."""
+
+
+def seconds_per_test(timeout: float) -> float:
+    """The seconds that one test may take: 45 of the default 900, and never under 30 or half."""
+    return max(timeout / 20, min(30, timeout / 2))
+
+
+def merged(readings: Sequence[Reading]) -> Reading:
+    # Two calls of a tool that is read from the output give the same reading.
+    distinct = [reading for index, reading in enumerate(readings) if reading not in readings[:index]]
+    if len(distinct) == 1:
+        return distinct[0]
+    suites = [reading.tests for reading in distinct if reading.tests is not None]
+    findings = [reading.findings for reading in distinct if reading.findings is not None]
+    examined = [reading.examined for reading in distinct if reading.examined is not None]
+    tests: dict[str, Case] = {}
+    for test, case in (pair for suite in suites for pair in suite.items()):
+        add_case(tests, test, case)
+    return Reading(
+        tests if suites else None,
+        sum(findings, ()) if findings else None,
+        frozenset().union(*examined) if examined else None,
+        next((reading.distrust for reading in distinct if reading.distrust), None),
+        frozenset().union(*(reading.patched for reading in distinct)),
+        next((reading.output for reading in distinct if reading.output is not None), None),
+    )
 
 
 def add_case(tests: dict[str, Case], test: str, case: Case) -> None:

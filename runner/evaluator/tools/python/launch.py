@@ -5,7 +5,7 @@ import posixpath
 from functools import cache
 from pathlib import Path
 
-from runner.evaluator.tools.tool import Job, Launch
+from runner.evaluator.tools.tool import Job, Launch, seconds_per_test
 from sandboxes.protocol import DEPENDENCIES
 
 FOLDER = "../python"
@@ -23,11 +23,6 @@ _THROUGH_WRAPPERS = (
 
 def probe_folder(job: Job) -> str:
     return posixpath.normpath(f"{job.scratch}/{FOLDER}")
-
-
-def seconds_per_test(timeout: float) -> float:
-    """The seconds that one test may take: 45 of the default 900, and never under 30 or half."""
-    return max(timeout / 20, min(30, timeout / 2))
 
 
 def probed(job: Job, text: str | None = None) -> Launch:
