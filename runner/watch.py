@@ -3,12 +3,12 @@
 import hashlib
 import re
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic, sleep
 
 from filelock import FileLock, Timeout
 
@@ -81,7 +81,7 @@ def _commits(watch: Watch, repo: Repo, tell: Callable[[str], None]) -> Iterator[
     if watch.when_red:
         seen = ""  # A branch that is red already has waited long enough.
     while True:
-        due = time.monotonic() + watch.every
+        due = monotonic() + watch.every
         commit = repo.git.maybe("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         if commit and not (watch.branch and commit == seen):
             seen = commit
@@ -90,7 +90,7 @@ def _commits(watch: Watch, repo: Repo, tell: Callable[[str], None]) -> Iterator[
                 tell(f"{commit[:10]} is a run's own work, so it starts no other.")
             else:
                 yield commit
-        time.sleep(max(0, due - time.monotonic()))
+        sleep(max(0, due - monotonic()))
 
 
 def _is_a_runs_branch(repo: Repo, ref: str) -> bool:

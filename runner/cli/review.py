@@ -18,7 +18,7 @@ def list_runs(
         bool, Option("--unreviewed", help="Only work that is not yet applied, proposed or discarded.")
     ] = False,
     limit: Annotated[
-        int | None, Option(metavar="N", min=0, help="Default: 20 on a terminal, else 0, which is all.")
+        int | None, Option(metavar="N", min=0, help="0 is all. Default: 30, or all with --json.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list.")] = False,
 ) -> None:
@@ -28,8 +28,8 @@ def list_runs(
     """
     from runner.review.listing import print_listing, select
 
-    most = 20 if limit is None and sys.stdout.isatty() and not as_json else limit
-    print_listing(select(repo, batch, unreviewed=unreviewed), most or None, as_json=as_json)
+    most = 30 if limit is None and not as_json else limit or None
+    print_listing(select(repo, batch, most, unreviewed=unreviewed), most, as_json=as_json)
 
 
 def show(

@@ -26,6 +26,7 @@ def watch(
     sandbox: options.Sandbox = None,
     max_turns: options.MaxTurns = None,
     max_cost: options.MaxCost = None,
+    evidence: options.Evidence = None,
     grants: options.Grants = None,
 ) -> None:
     """Run a task again and again: by the clock, or on each new commit of a branch.

@@ -17,7 +17,7 @@ def atif(record: Record) -> bytes:
 
     result = result_of(record)
     steps = [{"step_id": number, **step} for number, step in enumerate(_steps(record), 1)]
-    calls = [event.usage for event in record.events if isinstance(event, events.Turn | events.Consulted)]
+    calls = [turn.usage for turn in record.all(events.Turn)]
     totals = {
         f"total_{name}": sum(_tokens(usage)[name] for usage in calls) for name in _tokens(events.Usage())
     }

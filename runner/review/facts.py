@@ -8,7 +8,7 @@ from runner.review.screen import Fact
 from runner.review.text import count, duration, model_name, money, one_line, ranges, some
 
 _MEANINGS = {
-    "pass": "The criteria hold, and nothing that worked is broken.",
+    "pass": "The checks hold, and nothing that worked is broken.",
     "review": "The checks are green, but a person has to accept why.",
     "fail": "The change does not meet the task's checks.",
     "error": "The evaluator could not tell. This says nothing about the change.",

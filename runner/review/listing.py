@@ -4,35 +4,42 @@ import json
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
-from runner.review.rows import Row, settle, stored_rows
-from runner.review.screen import Line, Screen, columns
+from runner.review.rows import Row, mark_overlaps, settle, stored_rows
+from runner.review.screen import Line, Screen, columns, note
 from runner.review.text import age, count, one_line, some
 from runner.workspace.git import Git
 
 
-def select(repo: Path | None, batch: str | None, *, unreviewed: bool) -> list[Row]:
+def select(repo: Path | None, batch: str | None, limit: int | None, *, unreviewed: bool) -> list[Row]:
+    """Older runs are not read once there are enough."""
     # The repo may be gone by now, and its runs are still wanted.
     root = repo and (Git(repo).maybe("rev-parse", "--show-toplevel") or str(repo.resolve()))
-    rows = [row for row in stored_rows() if not root or row["repo"] == root]
-    settle(rows)
-    return [
+    candidates = (
         row
-        for row in rows
-        if (not batch or (row["batch"] or "").startswith(batch))
-        and (not unreviewed or row["state"] == "waiting")
-    ]
+        for row in stored_rows()
+        if (not root or row["repo"] == root) and (not batch or (row["batch"] or "").startswith(batch))
+    )
+    rows: list[Row] = []
+    wanted = limit
+    while (not limit or len(rows) < limit) and (more := list(islice(candidates, wanted))):
+        settle(more)
+        rows += [row for row in more if not unreviewed or row["state"] == "waiting"]
+        wanted = wanted and wanted * 4
+    mark_overlaps(rows[:limit])
+    return rows[:limit]
 
 
 def print_listing(rows: Sequence[Row], limit: int | None, *, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(rows[:limit]))
+        print(json.dumps(rows))
         return
     screen = Screen(sys.stdout)
-    screen.print(_lines(rows[:limit], roomy=screen.is_terminal) if rows else [Line(text="No runs.")])
-    if limit and len(rows) > limit:
-        screen.print([Line(text=f"and {len(rows) - limit:,} older; --limit 0 lists all", tone="quiet")])
+    screen.print(_lines(rows, roomy=screen.is_terminal) if rows else [Line(text="No runs.")])
+    if len(rows) == limit:
+        note(f"These are the newest {limit}. --limit 0 lists all.")
 
 
 def _lines(rows: Sequence[Row], *, roomy: bool) -> Iterator[Line]:

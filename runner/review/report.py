@@ -21,7 +21,7 @@ MOST_LINES_A_TURN = 300
 def report_page(run: StoredRun) -> str:
     result, steps, reasons = run.result, steps_of(run.record), _reasons(run)
     with run.store() as store:
-        sides = store and (store.tree(run.contract.base), store.tree(run.tree))
+        sides = (store.tree(run.contract.base), store.tree(run.tree)) if store else None
         diffs = read_patch(run.patch() or b"")
         files = list(marked_files(diffs, marks_of(result, reasons), result, sides))
         visible = None if run.has_secrets else store
@@ -38,7 +38,7 @@ def report_page(run: StoredRun) -> str:
         reasons=reasons,
         claim=parts.claim(run),
         evidence=parts.evidence(run),
-        findings=facts.findings(result),
+        findings=[*facts.findings(result), *facts.gaps(result)],
         parts=parts.parts(run, steps),
         files=files,
         anchors=_anchors(files),

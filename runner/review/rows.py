@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
@@ -36,7 +35,7 @@ class Row(TypedDict):
     added: int
     removed: int
     overlaps: list[str]
-    """The newest other runs that wait with changes to the same files."""
+    """The newest other runs, of those listed, that wait with changes to the same files."""
     run_dir: str
 
 
@@ -51,14 +50,20 @@ def stored_rows() -> Iterator[Row]:
 
 
 def settle(rows: Sequence[Row]) -> None:
-    branches = cache(lambda repo: Branches(Path(repo)))
+    names = defaultdict(list)
+    for row in rows:
+        names[row["repo"]].append(row["branch"])
+    branches = {repo: Branches(Path(repo), names[repo]) for repo in names}
     for row in rows:
         if row["model"]:
-            repo, branch, commit = branches(row["repo"]), row["branch"], row["commit"]
+            repo, branch, commit = branches[row["repo"]], row["branch"], row["commit"]
             row["state"] = repo.state(branch, commit, read_decision(row["run_dir"]))
             row["has_branch"] = branch in repo.tips
             if row["verdict"] and repo.changed(branch, commit):
                 row["outcome"] = "unverified"
+
+
+def mark_overlaps(rows: Sequence[Row]) -> None:
     waiting = [row for row in rows if row["state"] == "waiting"]
     touching = defaultdict(list)
     for row in waiting:

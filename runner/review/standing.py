@@ -1,11 +1,15 @@
 """What has become of a run's work since it ended. It imports little, so that listing stays quick."""
 
 import json
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from runner.workspace.git import Git
+
+NOT_ON_USERS_BRANCHES = ("--not", "--exclude=runner/*", "--branches")
+_MOST_NAMED = 200
 
 State = Literal["waiting", "applied", "proposed", "merged", "dropped"]
 """`merged` is by the user's own hand, and `dropped` means that the branch is gone."""
@@ -35,25 +39,23 @@ def read_decision(folder: Path | str) -> Decision | None:
 
 
 class Branches:
-    """The runs' branches in one repo, each question asked of git once. A repo that is gone has none."""
+    """Some runs' branches in one repo, each question asked of git once. A repo that is gone has none."""
 
-    def __init__(self, repo: Path) -> None:
+    def __init__(self, repo: Path, names: Collection[str | None]) -> None:
         self.git = Git(repo)
+        self._refs = [f"refs/heads/{name}" for name in names if name]
 
     @cached_property
     def tips(self) -> dict[str, str]:
-        rows = self.git.maybe(
-            "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads/runner"
-        )
+        refs = self._refs if len(self._refs) <= _MOST_NAMED else ["refs/heads/runner"]
+        rows = refs and self.git.maybe("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", *refs)
         return dict(row.split(" ") for row in (rows or "").splitlines())
 
     @cached_property
     def unmerged(self) -> frozenset[str]:
-        """The commits that only runs' branches hold."""
-        commits = self.git.line(
-            "rev-list", "--branches=runner/*", "--not", "--exclude=runner/*", "--branches"
-        )
-        return frozenset(commits.split())
+        """Those of their commits that no branch of the user's holds."""
+        tips = "\n".join(self.tips.values()).encode()
+        return frozenset(self.git.line("rev-list", "--stdin", *NOT_ON_USERS_BRANCHES, stdin=tips).split())
 
     def changed(self, branch: str | None, commit: str | None) -> bool:
         """Whether `branch` now holds other files than `commit`, which the run left there."""

@@ -25,7 +25,7 @@ class StoredRun:
             raise InputError(f"Run {self.id} has recorded nothing yet.")
         self.started, self.contract = started, started.contract
         self.result = result_of(self.record)
-        self.branches = Branches(self.contract.repo)
+        self.branches = Branches(self.contract.repo, [started.branch])
         self.decision = read_decision(folder)
 
     @classmethod

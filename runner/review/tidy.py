@@ -15,7 +15,7 @@ from runner.record.log import Record
 from runner.record.runs import find_run, run_folders
 from runner.review.rows import Row, settle, stored_rows
 from runner.review.screen import Line, Screen
-from runner.review.standing import read_decision
+from runner.review.standing import NOT_ON_USERS_BRANCHES, read_decision
 from runner.review.stored import held
 from runner.review.text import count
 from runner.workspace import folders
@@ -79,7 +79,7 @@ def _leftovers(folder: Path, *, branch_too: bool) -> Iterator[Chore | Kept]:
     with suppress(InputError, RunError):  # The record is damaged, or the repo is gone.
         record = Record(folder)
         started = record.last(Started)
-        repo = started and Repo.find(started.contract.repo)
+        repo = Repo.find(started.contract.repo) if started else None
     root = home("worktrees")
     for path in sorted(root.glob(f"{folder.name}-*")):
         if not (home("runs") / path.name).exists():
@@ -120,7 +120,7 @@ def _landed(row: Row) -> bool:
     """Whether the run still has its branch, and one of the user's own branches has the work."""
     if row["state"] == "applied" and row["has_branch"] and (decision := read_decision(row["run_dir"])):
         git = Git(Path(row["repo"]))
-        return git.maybe("rev-list", "-1", decision.landed, "--not", "--exclude=runner/*", "--branches") == ""
+        return git.maybe("rev-list", "-1", decision.landed, *NOT_ON_USERS_BRANCHES) == ""
     return row["state"] == "merged"
 
 

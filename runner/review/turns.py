@@ -60,7 +60,7 @@ class Step:
     @property
     def headline(self) -> str:
         rows = (row for action in self.actions for row in action.code.splitlines())
-        code = " ".join(row for row in rows if not row.startswith(("import ", "from ")))
+        code = " ↵ ".join(row for row in rows if row.strip() and not row.startswith(("import ", "from ")))
         return one_line((self.words or code or self.thinking or "(nothing usable)")[:1000], 140)
 
 
