@@ -8,7 +8,7 @@ from pathlib import Path
 from shlex import quote
 
 from junitparser import JUnitXml
-from runner.environment.setup import Environment
+from runner.environment.environment import Environment
 
 from benchmarks.calibration.changes import Change, Reference
 from runner.errors import RunError
