@@ -122,7 +122,7 @@ class Containers:
         trouble = f"was not ready after {_SERVICE_SECONDS} seconds"
         try:
             while time.monotonic() < deadline:
-                probe = self._api.exec_create(container, ["/bin/sh", "-c", service.ready])
+                probe = self._api.exec_create(container, ["/bin/sh", "-c", service.ready])["Id"]
                 self._api.exec_start(probe, detach=True)
                 while (state := self._api.exec_inspect(probe))["ExitCode"] is None or state["Running"]:
                     if time.monotonic() > deadline:

@@ -9,23 +9,31 @@ from pathlib import Path
 from typing import Any
 
 import docker
+from docker.constants import MINIMUM_DOCKER_API_VERSION
 from docker.errors import APIError, DockerException, NotFound
 
 from sandboxes.host import UNPRIVILEGED
 from sandboxes.protocol import SandboxError
 
+_USUAL_SOCKET = "/var/run/docker.sock"
 _PROBE_SECONDS, _CALL_SECONDS, _BUILD_SECONDS = 15, 120, 3600
 
 
 class Daemon:
     def __init__(self) -> None:
-        self._environment = _environment()
+        self._address = ""
         try:
-            with closing(self._connect(None, _PROBE_SECONDS)) as probe:
-                self._version: str = probe.api_version
+            self._address = _address()
+            if self._address.startswith("unix://"):
+                Path(self._address.removeprefix("unix://")).stat()  # The SDK leaks a socket when it fails.
+            with closing(self._connect(MINIMUM_DOCKER_API_VERSION, _PROBE_SECONDS)) as probe:
+                # The SDK's own way to learn the version has the engine run three programs.
+                answer = probe.get(f"{probe.base_url}/_ping", timeout=_PROBE_SECONDS)
+                self._version = answer.headers.get("Api-Version")
+            with closing(self._connect(self._version, _PROBE_SECONDS)) as probe:
                 self.info: dict[str, Any] = probe.info()
-        except (DockerException, OSError) as error:
-            raise SandboxError(_unreachable(error, self._environment.get("DOCKER_HOST"))) from None
+        except (DockerException, OSError, ValueError) as error:
+            raise SandboxError(_unreachable(error, self._address)) from None
         self.api = self._connect(self._version, _CALL_SECONDS)
         weakref.finalize(self, self.api.close)
 
@@ -59,16 +67,20 @@ class Daemon:
         """A client for calls that move whole images."""
         return closing(self._connect(self._version, _BUILD_SECONDS))
 
-    def image(self, name: str) -> str | None:
-        """Its id, if the engine has it."""
+    def image(self, name: str) -> dict[str, Any] | None:
+        """What the engine says of it, if it has it."""
         with explained(f"look up the image {name}"):
             try:
-                return str(self.api.inspect_image(name)["Id"])
+                return dict(self.api.inspect_image(name))  # type: ignore[no-untyped-call]
             except NotFound:
                 return None
 
+    def image_id(self, name: str) -> str | None:
+        return (self.image(name) or {}).get("Id")
+
     def _connect(self, version: str | None, timeout: int) -> docker.APIClient:
-        api = docker.from_env(version=version, timeout=timeout, environment=self._environment).api
+        local = {"DOCKER_HOST": self._address} if self._address.startswith("unix://") else {}
+        api = docker.from_env(version=version, timeout=timeout, environment=os.environ | local).api
         api.trust_env = False  # A proxy is for the internet, and looking for one slows every call.
         return api
 
@@ -89,24 +101,17 @@ def cause(error: BaseException) -> str:
     return getattr(error, "strerror", None) or str(error)
 
 
-def _environment() -> dict[str, str]:
-    """Rootless Docker and Podman listen where the SDK does not look."""
-    environment = dict(os.environ)
-    chosen = environment.get("DOCKER_HOST") or docker.ContextAPI.kwargs_from_context(environment=environment)
-    if environment.get("DOCKER_HOST") or Path("/var/run/docker.sock").exists():
-        return environment
-    if isinstance(chosen, dict) and "/var/run/docker.sock" not in chosen.get(
-        "base_url", "/var/run/docker.sock"
-    ):
-        return environment
-    folder = Path(environment.get("XDG_RUNTIME_DIR") or "/run")
-    for name in ("docker.sock", "podman/podman.sock"):
-        if os.access(folder / name, os.W_OK):
-            return environment | {"DOCKER_HOST": f"unix://{folder / name}"}
-    return environment
+def _address() -> str:
+    """DOCKER_HOST, the current context, or else where rootless Docker or Podman listens."""
+    chosen = os.environ.get("DOCKER_HOST") or docker.ContextAPI.kwargs_from_context().get("base_url", "")
+    if os.environ.get("DOCKER_HOST") or (chosen and not chosen.endswith(_USUAL_SOCKET)):
+        return str(chosen)
+    folder = Path(os.environ.get("XDG_RUNTIME_DIR") or "/run")
+    sockets = (Path(_USUAL_SOCKET), folder / "docker.sock", folder / "podman/podman.sock")
+    return f"unix://{next(filter(os.path.exists, sockets), _USUAL_SOCKET)}"
 
 
-def _unreachable(error: BaseException, address: str | None) -> str:
+def _unreachable(error: BaseException, address: str) -> str:
     reason = cause(error)
     advice = (
         "Add yourself to the `docker` group and log in again, or use rootless Docker."

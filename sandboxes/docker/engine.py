@@ -57,12 +57,12 @@ class Docker:
                 build(sandbox)
                 _chore(sandbox, self._tidying(spec))
                 with explained("keep a layer"), self._daemon.patient() as api:
-                    api.commit(container, *tag.split(":"))
+                    api.commit(container, tag)
 
         return self._images.once(self._tag(key), commit, tell)
 
     def cached(self, key: str) -> str | None:
-        return self._daemon.image(self._tag(key))
+        return self._daemon.image_id(self._tag(key))
 
     @contextmanager
     def start(self, spec: Spec) -> Iterator[Sandbox]:

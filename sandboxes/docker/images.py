@@ -20,7 +20,7 @@ Tell = Callable[[str], None]
 _FITTING = Path(__file__).parent / "fitting"
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 """The engine keeps build arguments of these names out of an image and its history."""
-_NO_SUCH_IMAGE = re.compile(r"manifest unknown|manifest for .* not found|invalid reference", re.I)
+_REGISTRY_REFUSAL = re.compile("manifest unknown|matching manifest|: not found|access denied|toomanyreq")
 
 
 class Images:
@@ -48,12 +48,12 @@ class Images:
 
     def once(self, tag: str, build: Callable[[str], None], tell: Tell) -> str:
         """The id of the image with this tag, which `build` makes if nobody has."""
-        if found := self._daemon.image(tag):
+        if found := self._daemon.image_id(tag):
             return found
         with building(tag, tell):
-            if not self._daemon.image(tag):
+            if not self._daemon.image_id(tag):
                 build(tag)
-        if found := self._daemon.image(tag):
+        if found := self._daemon.image_id(tag):
             return found
         raise SandboxError(f"The image {tag} was removed as soon as it was made.")
 
@@ -78,14 +78,18 @@ class Images:
                 return cause(error)
 
     def _base(self, system: System, tell: Tell) -> str:
+        official = system.base or f"python:3-slim-{system.debian}"
         stand_in = f"runner-debian:{system.debian}-{digest(debian.PACKAGES)}"
-        official = system.base or f"python:3-{system.debian}"
-        failure = None if self._daemon.image(official) else self._download(official)
-        if not failure:
+        if self._daemon.image_id(official):
             return official
-        if _NO_SUCH_IMAGE.search(failure):
-            raise SandboxError(f"There is no base image {official}: {failure}")
-        tell(f"No container registry answers, so Debian {system.debian}'s packages stand in for {official}.")
+        if not self._daemon.image_id(stand_in):  # Which remembers that no registry answered.
+            tell(f"Pulling the image {official}.")
+            failure = self._download(official)
+            if not failure:
+                return official
+            if _REGISTRY_REFUSAL.search(failure):
+                raise SandboxError(f"The base image {official} cannot be pulled: {failure}")
+        tell(f"No container registry answered, so Debian {system.debian}'s packages stand in for {official}.")
         self.once(stand_in, lambda tag: self._bootstrap(system.debian, tag, tell), tell)
         return stand_in
 
@@ -112,8 +116,7 @@ class Images:
             raise SandboxError(f"Building {recipe.dockerfile} failed. The log ends:\n{log}")
 
     def _fit(self, base: str, tag: str) -> None:
-        with explained(f"look up the image {base}"):
-            user = self._daemon.api.inspect_image(base)["Config"].get("User")
+        user = ((self._daemon.image(base) or {}).get("Config") or {}).get("User")
         arguments = {
             "BASE": base,
             "SANDBOX_USER": "{}:{}".format(*self._daemon.user),

@@ -2,7 +2,6 @@
 
 import marshal
 import os
-import signal
 import sys
 import time
 
@@ -20,13 +19,13 @@ from sandboxes.kernel.frames import (
     receive,
     send,
 )
-from sandboxes.kernel.limits import Limits
+from sandboxes.kernel.limits import DISK_FULL, Limits
 from sandboxes.kernel.processes import Capture, Processes, alive, find_programs
 
 FROM_HOST, TO_HOST = 0, 1
 _LONGEST_ARGUMENT = 100_000
-_GRACE = 1.0
-"""Seconds for an interrupted worker to come back with its variables."""
+_INTERRUPTS, _GRACE = 3, 0.5
+"""How often a worker is interrupted, and its seconds each time to come back with its variables."""
 _PATROL = 0.1
 
 
@@ -38,7 +37,7 @@ class Watch:
         self.before = alive()
         self.deadline = time.monotonic() + seconds
         self.timed_out = False
-        self._excess = ""
+        self.excess = ""
         self._next_patrol = time.monotonic() + _PATROL
         limits.begin()
 
@@ -46,11 +45,11 @@ class Watch:
         """Wait for something to happen. False when the request must stop."""
         now = time.monotonic()
         if now >= self.deadline:
-            self.timed_out = not self._excess
+            self.timed_out = not self.excess
             return False
-        if now >= self._next_patrol and not self._excess:
-            self._next_patrol, self._excess = now + _PATROL, self._limits.exceeded() or ""
-            if self._excess:
+        if now >= self._next_patrol and not self.excess:
+            self._next_patrol, self.excess = now + _PATROL, self._limits.exceeded() or ""
+            if self.excess:
                 return False
         watched = [FROM_HOST, self._output.source, *readable]
         ready = self._processes.wait(min(self.deadline - now, _PATROL), watched, writable)
@@ -61,7 +60,7 @@ class Watch:
         return True
 
     def outcome(self, status: int, restarted: bool = False) -> bytes:
-        note = f"\n[Stopped: {self._excess}.]\n" if self._excess else ""
+        note = f"\n[Stopped: {self.excess}.]\n" if self.excess else ""
         return OUTCOME.pack(status, self.timed_out, restarted) + self._output.text() + note.encode()
 
 
@@ -87,6 +86,8 @@ def run(
             pass
         processes.end_since(watch.before)
         processes.end(pid)
+        if watch.excess == DISK_FULL:  # No verdict on the command: something else may have filled it.
+            raise OSError(DISK_FULL)
         return watch.outcome(processes.status(pid) or 0)
     finally:
         output.close()
@@ -97,7 +98,7 @@ class Worker:
     """The supervisor's end of one worker, which may say anything or nothing."""
 
     def __init__(self, processes: Processes, python: str, env: "dict[str, str]", output: Capture) -> None:
-        self._processes, self._heard = processes, b""
+        self._processes, self._heard, self._unsent = processes, b"", memoryview(b"")
         requests, self._requests = os.pipe()
         self._replies, self._held = os.pipe()  # Held open, or a closed end would always be readable.
         self.pid = processes.spawn(
@@ -113,21 +114,21 @@ class Worker:
 
     def ask(self, data: bytes, watch: Watch) -> "int | None":
         """Send `data` and relay calls until the worker gives a status. None if it dies or must be stopped."""
-        unsent = memoryview(data)
+        self._unsent = memoryview(data) if data else self._unsent
         while True:
             ended = self.status is not None
-            unsent = self._say(unsent)
+            self._say()
             kind, payload = self._hear()
             if kind == DONE:
                 return int(payload != b"0")
             if kind == CALL:
                 send(TO_HOST, frame(CALL, payload))
                 answer, seconds = marshal.loads(receive(FROM_HOST))
-                unsent = memoryview(frame(ANSWER, answer))
+                self._unsent = memoryview(frame(ANSWER, answer))
                 watch.deadline += seconds
             elif kind or ended:
                 return None
-            if not watch.pause((self._replies,), (self._requests,) if unsent else ()):
+            if not watch.pause((self._replies,), (self._requests,) if self._unsent else ()):
                 return None
 
     def close(self) -> None:
@@ -135,13 +136,13 @@ class Worker:
         for descriptor in (self._requests, self._replies, self._held):
             os.close(descriptor)
 
-    def _say(self, data: memoryview) -> memoryview:
+    def _say(self) -> None:
         try:
-            return data[os.write(self._requests, data) :] if data else data
+            self._unsent = self._unsent[os.write(self._requests, self._unsent) :]
         except BlockingIOError:
-            return data
+            return
         except BrokenPipeError:
-            return data[:0]
+            self._unsent = memoryview(b"")
 
     def _hear(self) -> "tuple[bytes, bytes]":
         try:
@@ -184,12 +185,13 @@ class Interpreter:
         request = portable((self.definitions[self._defined :], code))
         self._defined = len(self.definitions)
         status = worker.ask(frame(REQUEST, request), watch)
-        if status is None and worker.status is None:
-            os.kill(worker.pid, signal.SIGINT)
+        for _ in range(_INTERRUPTS):  # More than one, since `os.system` ignores them while it waits.
+            if status is not None or worker.status is not None:
+                break
+            self._processes.interrupt(worker.pid)
             self._processes.end_since(watch.before, worker.pid)
             watch.deadline = time.monotonic() + _GRACE
-            status = worker.ask(b"", watch)
-            status = status if status is None else 1
+            status = None if worker.ask(b"", watch) is None else 1
             self._processes.end_since(watch.before, worker.pid)
         if status is None:
             self._drop()

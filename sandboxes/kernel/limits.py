@@ -2,19 +2,17 @@
 
 import os
 import resource
-import signal
 
 from sandboxes.kernel.processes import about, alive
 
+DISK_FULL = "the disk is nearly full"
 _PR_SET_DUMPABLE = 4
 _DISK_RESERVE = 256 * 2**20
 _DISK_SLACK = 16 * 2**20
 
 
 def shield() -> None:
-    """Keep other processes out of this one's memory and descriptors, where they could forge results.
-    They cannot signal it either, because it is PID 1 and handles no signal that matters."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    """Keep other processes out of this one's memory and descriptors, where they could forge results."""
     try:
         import ctypes
     except ImportError:  # A Python built without libffi.
@@ -23,13 +21,13 @@ def shield() -> None:
 
 
 class Limits:
-    def __init__(self, workspace: str, disk: int, unenforced: "dict[str, int]") -> None:
+    def __init__(self, workspace: str, file_size: int, unenforced: "dict[str, int]") -> None:
         """`unenforced` has the memory, processes and cpus when the engine has no control groups."""
         self._memory = unenforced.get("memory")
         self._disks = [os.open(folder, os.O_PATH) for folder in (workspace, "/")]
         self._floor = 0
         _lower(resource.RLIMIT_CORE, 0)
-        _lower(resource.RLIMIT_FSIZE, disk)
+        _lower(resource.RLIMIT_FSIZE, file_size)
         if "memory" in unenforced:
             _lower(resource.RLIMIT_DATA, unenforced["memory"])  # RLIMIT_AS would break Node.
         if "processes" in unenforced:
@@ -44,7 +42,7 @@ class Limits:
 
     def exceeded(self) -> "str | None":
         if self._free() < self._floor:
-            return "the disk is nearly full"
+            return DISK_FULL
         # Resident sizes are quick to read, but count shared pages once for each process.
         if self._memory and _used("status", b"VmRSS:") > self._memory < _used("smaps_rollup", b"Pss:"):
             return f"the sandbox used more than its {self._memory // 2**20} MB of memory"

@@ -2,8 +2,13 @@
 
 import os
 import select
-import signal
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # The same without enums, which take a third of the supervisor's start-up.
 
 
 class Capture:
@@ -44,6 +49,7 @@ class Processes:
         self._wakeup, alarm = os.pipe()  # Also takes descriptor 3, which `spawn` overwrites.
         os.set_blocking(alarm, False)
         signal.set_wakeup_fd(alarm)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # PID 1 gets only the signals that it handles.
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
     def spawn(self, command: "list[str]", env: "dict[str, str]", descriptors: "list[int]") -> int:
@@ -69,7 +75,7 @@ class Processes:
 
     def status(self, pid: int) -> "int | None":
         """How a spawned process ended, as a shell would put it. None while it runs."""
-        self._reap(os.WNOHANG)
+        self._reap()
         return self._statuses[pid]
 
     def wait(self, seconds: float, readable: "list[int]", writable: "tuple[int, ...]" = ()) -> "list[int]":
@@ -80,37 +86,38 @@ class Processes:
         ready = select.select([self._wakeup, *readable], writable, [], max(0, min(seconds, left)))[0]
         if self._wakeup in ready:
             os.read(self._wakeup, 4096)
-            self._reap(os.WNOHANG)
+            self._reap()
         return ready
 
     def end_since(self, before: "set[int]", parent: int = 1) -> None:
         """Kill what has started since `before` under `parent` or as an orphan, however it hides.
         The new children of other old processes, such as a server's, live on."""
         while alive() - before:
-            _signal(-1, signal.SIGSTOP)  # Or a fork bomb would outrun the search.
+            _send(-1, signal.SIGSTOP)  # Or a fork bomb would outrun the search.
             parents = {pid: _parent(pid) for pid in alive() - before}
             doomed = [pid for pid in parents if _oldest_ancestor(pid, parents) in (1, parent)]
-            for pid in doomed:
-                _signal(pid, signal.SIGKILL)
-            _signal(-1, signal.SIGCONT)
-            self._reap(os.WNOHANG)
-            if not doomed:
+            killed = [pid for pid in doomed if _send(pid, signal.SIGKILL)]
+            _send(-1, signal.SIGCONT)
+            self._reap()
+            if not killed:
                 return
             time.sleep(0.001)
 
+    def interrupt(self, pid: int) -> None:
+        _send(pid, signal.SIGINT)
+
     def end(self, pid: int) -> None:
         while self.status(pid) is None:
-            _signal(pid, signal.SIGKILL)
+            _send(pid, signal.SIGKILL)
             self.wait(0.05, [])
 
     def end_all(self) -> None:
-        _signal(-1, signal.SIGKILL)
-        self._reap(0)
+        self.end_since({1})
 
-    def _reap(self, options: int) -> None:
+    def _reap(self) -> None:
         while True:
             try:
-                pid, status = os.waitpid(-1, options)
+                pid, status = os.waitpid(-1, os.WNOHANG)
             except ChildProcessError:
                 return
             if not pid:
@@ -150,11 +157,12 @@ def _oldest_ancestor(pid: int, parents: "dict[int, int]") -> int:
     return pid
 
 
-def _signal(pid: int, number: int) -> None:
-    try:  # noqa: SIM105  contextlib is slow to import.
+def _send(pid: int, number: int) -> bool:
+    try:
         os.kill(pid, number)
-    except ProcessLookupError:
-        pass
+    except (ProcessLookupError, PermissionError):  # It has ended, or it is a service's.
+        return False
+    return True
 
 
 def _utf8(text: str) -> bytes:

@@ -105,7 +105,7 @@ def main(
     env: "dict[str, str]",
     path: "tuple[str, ...]",
     seconds: float,
-    disk: int,
+    file_size: int,
     unenforced: "dict[str, int]",
     worker: "list[tuple[str, str]]",
 ) -> None:
@@ -115,11 +115,14 @@ def main(
     os.umask(0o022)
     os.chdir(workspace)
     processes = Processes(seconds)
-    supervisor = Supervisor(processes, _environment(env, path), Limits(workspace, disk, unenforced), worker)
+    limits = Limits(workspace, file_size, unenforced)
+    supervisor = Supervisor(processes, _environment(env, path), limits, worker)
     send(TO_HOST, frame(DONE))
     request = ""
     while request != "close":
-        if FROM_HOST not in processes.wait(60, [FROM_HOST]):
+        if FROM_HOST not in processes.wait(0.5, [FROM_HOST]):
+            if limits.exceeded():  # By what an action left running.
+                processes.end_all()
             continue
         request, arguments = marshal.loads(receive(FROM_HOST))
         try:

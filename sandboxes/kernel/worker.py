@@ -1,7 +1,7 @@
 """The long-lived Python that runs actions. Losing it costs only its variables."""
 
+import _ast as ast
 import _thread
-import ast
 import builtins
 import faulthandler
 import fcntl
@@ -30,7 +30,10 @@ class Worker:
         self._import = builtins.__import__
         module = sys.modules["__main__"] = type(sys)("__main__")  # So that pickle finds what actions define.
         self._names = vars(module)
-        self._names.update(__builtins__=builtins, call_host=self.call_host)
+        self._names["__builtins__"] = builtins
+        self._names["call_host"] = lambda *name, **arguments: self._call(
+            name[0], arguments
+        )  # 3.6 has no `/`.
         builtins.__import__ = self._import_afresh  # type: ignore[assignment]
 
     def serve(self) -> None:
@@ -42,10 +45,7 @@ class Worker:
             status = b"0" if self._act(definitions, code) else b"1"
         os._exit(0)
 
-    def call_host(*positional: object, **arguments: object) -> object:
-        """`call_host(name, **arguments)`, spelled so that an argument may itself be called `name`."""
-        self, name = positional
-        assert isinstance(self, Worker)
+    def _call(self, name: object, arguments: "dict[str, object]") -> object:
         call = json.dumps([name, arguments]).encode()
         if len(call) > LARGEST_CALL:
             raise Refusal(f"The arguments are larger than {LARGEST_CALL // 2**20} MB.")
@@ -66,6 +66,7 @@ class Worker:
     def _act(self, definitions: "list[str]", code: str) -> bool:
         self._actions += 1
         signal.signal(signal.SIGINT, self._interrupt)
+        _open_streams()  # An earlier action may have closed or redirected them.
         try:
             try:
                 self._acting = True
@@ -105,6 +106,14 @@ class Worker:
         return self._import(name, globals, *rest, **named)  # type: ignore[arg-type]
 
 
+def _open_streams() -> None:
+    """Unbuffered, so that what was printed before a crash is kept."""
+    sys.stdout, sys.stderr = (
+        io.TextIOWrapper(io.FileIO(number, "w", False), "utf-8", "backslashreplace", write_through=True)
+        for number in (1, 2)
+    )
+
+
 def _say(text: str) -> None:
     """Whatever an action has done to `sys.stderr`."""
     send(2, text.encode("utf-8", "backslashreplace"))
@@ -125,10 +134,6 @@ def main() -> None:
     os.close(3)
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
-    sys.stdout, sys.stderr = (
-        io.TextIOWrapper(io.FileIO(number, "w", False), "utf-8", "backslashreplace", write_through=True)
-        for number in (1, 2)
-    )
     faulthandler.enable(2)
     sys.path.insert(0, os.getcwd())
     sys.meta_path.insert(0, Finder())
