@@ -76,7 +76,7 @@ def read_stream(stream: bytes, key: str) -> Reading:
             add_case(tests, run.running, _case(run.running, "failed", None, "It hung or crashed."))
     for test in (test for run in runs.values() for test in run.collected if test not in tests):
         tests[test] = _case(test, "skipped", None, "It was collected and never ran.")
-    if not all(run.finished for run in runs.values()):
+    if not runs or not all(run.finished for run in runs.values()):
         distrust = distrust or "the test run ended before it was finished"
     return Reading(tests, distrust=distrust, patched=frozenset(patched))
 
