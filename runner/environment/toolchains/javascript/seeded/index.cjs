@@ -1,0 +1,2 @@
+module.exports = require('fast-check');
+module.exports.configureGlobal({ seed: 0 });

@@ -1,0 +1,171 @@
+"""Cargo packages. A workspace is fetched once, at its root."""
+
+import json
+import os
+import posixpath
+import re
+import shlex
+import tomllib
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from runner.environment.folders import within
+from runner.environment.toolchain import Index, Needs, Package, inside, recipe
+from runner.environment.toolchains.host import prefixes
+from runner.errors import InputError
+from runner.task.contract import Check, Kind
+from runner.workspace.tree import Tree
+from sandboxes.protocol import DEPENDENCIES, System
+
+MANIFESTS = ("Cargo.toml",)
+SUFFIXES = (".rs",)
+PROGRAMS = ("cargo", "rustc")
+
+_HOME = f"{DEPENDENCIES}/cargo"
+_TABLES = ("dependencies", "dev-dependencies", "build-dependencies", "target", "patch", "replace")
+_CLIPPY_SIGNS = (
+    "clippy.toml",
+    ".clippy.toml",
+    "Cargo.toml",
+    "Makefile",
+    "justfile",
+    "lib.rs",
+    "main.rs",
+    "*.yml",
+    "*.yaml",
+)
+
+
+def packages(tree: Tree, folders: Sequence[str], needs: Needs) -> list[Package]:
+    for package in needs.packages:
+        raise InputError(
+            f"Cargo takes its dependencies from Cargo.toml alone, so {package!r} cannot be added."
+        )
+    roots: list[str] = []
+    for folder in folders:
+        if not any(_is_member(tree, folder, root) for root in roots):
+            roots.append(folder)
+    return [_package(tree, root) for root in roots]
+
+
+def _is_member(tree: Tree, folder: str, root: str) -> bool:
+    workspace = _toml(tree.text(inside(root, "Cargo.toml"))).get("workspace")
+    if not isinstance(workspace, dict) or not within(folder, root):
+        return False
+    excluded = workspace.get("exclude")
+    patterns = map(str, excluded) if isinstance(excluded, list) else ()
+    return not any(fnmatch(posixpath.relpath(folder, root), pattern) for pattern in patterns)
+
+
+def _package(tree: Tree, folder: str) -> Package:
+    origin, lock = inside(folder, "Cargo.toml"), inside(folder, "Cargo.lock")
+    manifests = {path: _toml(tree.text(path)) for path in tree.matching("Cargo.toml") if within(path, folder)}
+    locked = re.findall(r'name = "(.*)"\nversion = "(.*)"\nsource = "(.*)"', tree.text(lock))
+    declared = {path: _declared(manifest) for path, manifest in manifests.items()}
+    declared[lock] = json.dumps(locked) if locked else ""
+    kept_lock = shlex.quote(inside(f"{_HOME}/locks", lock))
+    setup: tuple[str, ...] = ()
+    if any(declared.values()):
+        names = " ".join(
+            shlex.quote(name) for manifest in manifests.values() if (name := crate_name(manifest))
+        )
+        setup = (
+            "cargo fetch",
+            f"install -D Cargo.lock {kept_lock}",
+            # Dependencies are compiled against empty sources, so that nothing of this commit is kept.
+            "find . -name '*.rs' -not -path './vendor/*' "
+            """-exec sh -c 'for file; do echo "fn main() {""}" > "$file"; done' - {} +""",
+            "cargo test --workspace --no-run || true",
+            f"for name in {names}; do cargo clean --package $name || true; done",
+        )
+    return Package(
+        folder=folder,
+        origin=origin,
+        checks=tuple(
+            Check(
+                name=f"cargo-{command.split()[0]}",
+                kind=kind,
+                command=f"cargo {command}",
+                folder=folder,
+                origin=origin,
+            )
+            for kind, command in _commands(tree).items()
+        ),
+        dependencies={path: text for path, text in declared.items() if text},
+        # Cargo would write a missing lock during the agent's first build, and so into the diff.
+        bootstrap=(f"mkdir -p {_HOME}",),
+        setup=setup,
+        link=()
+        if lock in tree
+        else (
+            f"[ -f Cargo.lock ] || cp {kept_lock} . 2>/dev/null || cargo generate-lockfile --offline || true",
+        ),
+        env={"CARGO_HOME": _HOME, "CARGO_TARGET_DIR": inside(f"{_HOME}/target", folder)},
+        offline_env={"CARGO_NET_OFFLINE": "true"},
+    )
+
+
+def _commands(tree: Tree) -> dict[Kind, str]:
+    signs = tree.matching(*_CLIPPY_SIGNS)
+    commands: dict[Kind, str] = {"tests": "test --workspace --no-fail-fast"}
+    if any("clippy" in path or b"clippy" in tree.read(path) for path in signs):
+        commands["lint"] = "clippy --workspace --all-targets"
+    return commands | {"build": "build --workspace"}
+
+
+def crate_name(manifest: dict[str, Any]) -> str:
+    package = manifest.get("package")
+    return str(package.get("name", "")) if isinstance(package, dict) else ""
+
+
+def _declared(manifest: dict[str, Any]) -> str:
+    workspace = manifest.get("workspace")
+    tables = {name: manifest.get(name) for name in _TABLES}
+    tables["workspace"] = workspace.get("dependencies") if isinstance(workspace, dict) else None
+    stated = {name: _unversioned(table) for name, table in tables.items() if table}
+    return json.dumps(stated, sort_keys=True, default=str) if stated else ""
+
+
+def _unversioned(value: object) -> object:
+    """A release bumps the versions by which a workspace's crates name each other."""
+    if not isinstance(value, dict):
+        return value
+    return {key: _unversioned(it) for key, it in value.items() if key != "version" or "path" not in value}
+
+
+def _toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return {}
+
+
+def system(tree: Tree, packages: Sequence[Package]) -> System:
+    names = ("rust-toolchain.toml", "rust-toolchain")
+    pins = "\n".join(
+        tree.text(inside(folder, name)) for folder in (packages[0].folder, ".") for name in names
+    )
+    pin = re.search(r"""^(?:channel *= *["'])?(1\.\d+(?:\.\d+)?|nightly)""", pins, re.MULTILINE)
+    channel = pin[1] if pin else None
+    base = "rustlang/rust:nightly-slim" if channel == "nightly" else f"rust:{channel or 1}-slim"
+    return System(base=base, debian="trixie", recipes=(recipe("rust"),), prefixes=_host_toolchain(channel))
+
+
+def _host_toolchain(channel: str | None) -> tuple[Path, ...]:
+    """One of rustup's own folders: the home that holds its proxies also holds registry tokens."""
+    home = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
+    if not (home / "settings.toml").is_file():
+        return prefixes("rustc")
+    default = _toml((home / "settings.toml").read_text()).get("default_toolchain", "stable")
+    installed = (
+        found for name in (channel, default) if name for found in sorted(home.glob(f"toolchains/{name}*"))
+    )
+    return tuple(installed)[:1]
+
+
+def index() -> Index:
+    variables = {name: value for name, value in os.environ.items() if name.startswith("CARGO_REGISTRIES_")}
+    tokens = {name: value for name, value in variables.items() if name.endswith("_TOKEN")}
+    return Index({name: value for name, value in variables.items() if name not in tokens}, tokens)

@@ -1,0 +1,77 @@
+"""PHPUnit's TeamCity log, which has a line for each step of a run."""
+
+import re
+from dataclasses import dataclass, field
+
+from runner.evaluator.observation import Case, Outcome
+from runner.evaluator.tools.tool import Job, add_case, shorten
+
+_MESSAGE = re.compile(r"^##teamcity\[(\w+)(.*)\]$", re.MULTILINE)
+_ATTRIBUTE = re.compile(r"(\w+)='((?:\|.|[^|'])*+)'")
+_ESCAPES = {"n": "\n", "r": "\r"}
+_LOCATION = re.compile(r"php_qn://(.*?)::\\?(.*)", re.DOTALL)
+# The log calls a risky test failed, though PHPUnit counts it as passed.
+_RISKY = re.compile(
+    r"(This test|Test code or tested code) "
+    r"(did not|printed|is annotated|is not expected|does not define|executed code)"
+)
+
+
+@dataclass
+class Log:
+    tests: dict[str, Case] = field(default_factory=dict)
+    finished_files: set[str] = field(default_factory=set)
+    running: str | None = None
+    """The test that began and never ended."""
+    finished: bool = False
+
+
+def read_log(text: str, job: Job) -> Log:
+    log = Log()
+    suites: list[str | None] = []
+    for message, rest in _MESSAGE.findall(text):
+        said = {name: re.sub(r"\|(.)", _unescape, value) for name, value in _ATTRIBUTE.findall(rest)}
+        location = _LOCATION.fullmatch(said.get("locationHint", ""))
+        path = job.path(location[1]) if location else None
+        match message:
+            case "testSuiteStarted":
+                suites.append(path)
+            case "testSuiteFinished" if suites:
+                if (closed := suites.pop()) and closed not in suites:
+                    log.finished_files.add(closed)
+                log.finished = not suites
+            case "testStarted":
+                # An inherited test is located in its parent's file, and a broken data provider in PHPUnit's.
+                path = next((it for it in suites if it), path)
+                log.running = f"{path}::{said.get('name')}"
+            case "testFailed" if _RISKY.match(said.get("message", "")):
+                pass
+            case "testFailed" | "testIgnored" | "testFinished":
+                owner = log.running or next((it for it in suites if it), None) or "."
+                if log.running or message != "testFinished":
+                    _add(log, owner, message, said)
+                log.running = None if message == "testFinished" else log.running
+    return log
+
+
+def _add(log: Log, test: str, message: str, said: dict[str, str]) -> None:
+    outcomes: dict[str, Outcome] = {
+        "testFailed": "failed",
+        "testIgnored": "skipped",
+        "testFinished": "passed",
+    }
+    if message == "testFinished" and test in log.tests:
+        return
+    path = test.partition("::")[0]
+    parts = [
+        said.get("message", ""),
+        *(f"{key}: {said[key]}" for key in ("expected", "actual") if key in said),
+    ]
+    detail = "\n".join([*parts, said.get("details", "").replace("/workspace/", "")]).strip()
+    place = re.search(rf"{re.escape(path)}:(\d{{1,9}})", detail)
+    line = int(place[1]) if place else None
+    add_case(log.tests, test, Case(outcome=outcomes[message], path=path, line=line, detail=shorten(detail)))
+
+
+def _unescape(found: re.Match[str]) -> str:
+    return _ESCAPES.get(found[1], found[1])
