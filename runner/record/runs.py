@@ -2,35 +2,41 @@
 
 import fcntl
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from runner.errors import InputError
 from runner.home import home
 
 
-def run_folders() -> list[Path]:
+def run_folders() -> Iterator[Path]:
     """Newest first, by when each last did anything."""
     root = home("runs")
-    times = {}
-    for name in os.listdir(root):  # noqa: PTH208 (pathlib triples the time for 5,000 runs)
-        try:
-            times[name] = os.stat(f"{root}/{name}/events.jsonl").st_mtime_ns  # noqa: PTH116
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-    return [root / name for name in sorted(times, key=times.__getitem__, reverse=True)]
+    return (root / name for name in _newest_first(root))
 
 
 def find_run(name: str) -> Path:
     """`name` is an id, a prefix of one, or `last`."""
-    folders = run_folders()
-    found = folders[:1] if name == "last" else [f for f in folders if name and f.name.startswith(name)]
+    root = home("runs")
+    names = _newest_first(root)
+    found = names[:1] if name == "last" else [each for each in names if name and each.startswith(name)]
     if not found:
         raise InputError(
-            f"No run matches {name!r}. `runner list` shows them." if folders else "There are no runs yet."
+            f"No run matches {name!r}. `runner list` shows them." if names else "There are no runs yet."
         )
-    if len(found) > 1:
-        raise InputError(f"{name!r} matches several runs: {', '.join(folder.name for folder in found[:8])}.")
-    return found[0]
+    if len(found) > 1 and name not in found:
+        raise InputError(f"{name!r} matches several runs: {', '.join(found[:8])}.")
+    return root / min(found)
+
+
+def _newest_first(root: Path) -> list[str]:
+    times, prefix = {}, str(root)
+    for name in os.listdir(root):  # noqa: PTH208 (pathlib triples the time for 5,000 runs)
+        try:
+            times[name] = os.stat(f"{prefix}/{name}/events.jsonl").st_mtime_ns  # noqa: PTH116
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+    return sorted(times, key=times.__getitem__, reverse=True)
 
 
 def is_live(folder: Path) -> bool:

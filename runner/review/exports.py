@@ -19,13 +19,13 @@ _PLAIN = re.compile(r"[(\"']?(?!gh-\d)[$+-]?[^\W_](?:[^\W_]|['%,-]|\.(?=\d))*[)\
 def markdown(result: Result, outcome: str = "") -> str:
     outcome = outcome or facts.outcome(result)
     told = [*facts.findings(result), *facts.gaps(result), *facts.effort(result)]
-    change = Fact(f"change: {facts.size(result.files)}", facts.file_sizes(result.files))
+    change = Fact(f"change ({facts.size(result.files)})", facts.file_sizes(result.files))
     blocks = [
         f"## {_MARKS.get(outcome, '⚠️')} {outcome.capitalize()}: {inline(result.title)}",
         facts.meaning(result, outcome),
         _bullets(result.reasons),
         "\n".join(_table(facts.check_table(result))),
-        *(f"**{name.capitalize()}**\n\n{_bullets(items)}" for name, items, _ in [*told, change] if items),
+        *(_section(fact) for fact in [*told, change] if fact.items),
         f"Run `{result.run_id}`, judged against `{result.base[:12]}` in a {inline(result.sandbox)} sandbox.",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -38,7 +38,7 @@ def inline(text: str, width: int = 400) -> str:
 
 
 def _word(word: str) -> str:
-    core = word.rstrip(".,;:?")
+    core = word.rstrip(".,;:?" if "(" in word else ".,;:?)")
     if not core or _PLAIN.fullmatch(core):
         return word
     ending = word[len(core) :]
@@ -46,6 +46,11 @@ def _word(word: str) -> str:
         return word
     fence = "`" * (1 + max(map(len, re.findall("`+", core)), default=0))
     return f"{fence} {core} {fence}{ending}" if "`" in core else f"`{core}`{ending}"
+
+
+def _section(fact: Fact) -> str:
+    name = f"**{fact.name.capitalize()}:**"
+    return f"{name}\n\n{_bullets(fact.items)}" if fact.items[1:] else f"{name} {inline(fact.items[0])}"
 
 
 def _bullets(items: Sequence[str]) -> str:

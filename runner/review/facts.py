@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from runner.record.events import FileChange, Started
+from runner.record.judgement import Mutant
 from runner.record.result import Result
 from runner.review.screen import Fact
 from runner.review.text import count, duration, model_name, money, one_line, ranges, some
@@ -53,23 +54,24 @@ def findings(result: Result) -> list[Fact]:
     """What was shown, and how much a green is worth."""
     untested, survivors = result.strength.untested, result.strength.survivors
     lines = [f"{path}: {some(ranges(numbers), 12)}" for path, numbers in (untested or {}).items() if numbers]
-    unnoticed = [
-        f"{each.path}:{each.line}: the tests would not notice this: `{each.before}` → `{each.after}`"
-        for each in survivors or ()
-    ]
-    coverage = ["the tests run every changed line"] if untested is not None and not lines else []
-    noticed = result.strength.mutants - len(unnoticed)
-    mutation = [f"the tests noticed {noticed} of {count(result.strength.mutants, 'mutant')}"]
+    mutants = [f"{each.path}:{each.line}: {unnoticed(each)}" for each in survivors or ()]
+    coverage = ["The tests run every changed line."] if untested is not None and not lines else []
+    noticed = result.strength.mutants - len(mutants)
+    mutation = [f"The tests noticed {noticed} of {count(result.strength.mutants, 'mutant')}."]
     return [
         Fact("shown", [*result.shown, *coverage, *(mutation if result.strength.mutants else [])]),
         Fact("untested", lines, "warning"),
-        Fact("mutants", unnoticed, "warning"),
+        Fact("mutants", mutants, "warning"),
         Fact("rubric", [str(grade) for grade in result.rubric]),
     ]
 
 
+def unnoticed(mutant: Mutant) -> str:
+    return f"the tests would not notice this: `{mutant.before}` → `{mutant.after}`"
+
+
 def gaps(result: Result) -> list[Fact]:
-    return [Fact("not run", result.not_run, "warning"), Fact("unenforced", result.not_enforced, "warning")]
+    return [Fact("unenforced", result.not_enforced, "warning")]
 
 
 def effort(result: Result) -> list[Fact]:
@@ -86,7 +88,7 @@ def effort(result: Result) -> list[Fact]:
 
 def recovery(result: Result) -> list[Fact]:
     errors = [
-        f"turn {each.turn}: {one_line(each.error, 160) or 'failed'} → "
+        f"turn {each.turn}: {one_line(each.error, 110) or 'failed'} → "
         + (
             f"turn {each.changed_in} changed {some(each.changed, 3)}"
             if each.changed

@@ -26,6 +26,7 @@ class LiveView:
         self._began = time.monotonic()
         self._phase, self._turn = "starting", 0
         self._spent: float | None = 0
+        self._waiting: list[Line] = []
         self._status: Live | None = None
 
     def __call__(self, event: events.Event) -> None:
@@ -39,7 +40,13 @@ class LiveView:
             if isinstance(event, events.Turn | events.Consulted):
                 known = self._spent is not None and event.cost_usd is not None
                 self._spent = (self._spent or 0) + (event.cost_usd or 0) if known else None
-            self._screen.print(event_lines(event, self._spent))
+            lines = list(event_lines(event, self._spent))
+            if isinstance(event, events.Snapshot):  # It is recorded before the action that caused it.
+                self._waiting += lines
+            else:
+                after_it = isinstance(event, events.Action)
+                self._screen.print(lines + self._waiting if after_it else self._waiting + lines)
+                self._waiting = []
             if isinstance(event, events.Started | events.Phase):
                 self._show_status()
 

@@ -11,6 +11,7 @@ from pygments.token import Token
 
 from runner.record.judgement import Reason
 from runner.record.result import Result
+from runner.review.facts import unnoticed
 from runner.review.patches import DiffLine, FileDiff
 from runner.workspace.tree import Tree
 
@@ -59,7 +60,7 @@ def marks_of(result: Result, reasons: Sequence[Reason]) -> list[Mark]:
     mutants = result.strength.survivors or ()
     return [
         *(Mark(reason.verdict, reason.text, reason.path, reason.line) for reason in reasons),
-        *(Mark("mutant", f"The tests would not notice this: `{m.after}`", m.path, m.line) for m in mutants),
+        *(Mark("mutant", unnoticed(m), m.path, m.line) for m in mutants),
         *(Mark("rubric", str(g.model_copy(update={"path": None})), g.path, g.line) for g in result.rubric),
     ]
 

@@ -13,13 +13,6 @@ from runner.review.summary import change
 from runner.review.text import count, duration, model_name, money, one_line, ranges, some
 from runner.review.turns import Step
 
-_AUTHORS = {
-    "repo": "the repo's own",
-    "task": "given with the task",
-    "hidden": "hidden from the agent",
-    "derived": "derived from the task by a model",
-    "candidate": "written with the change",
-}
 _STATES = {
     "applied": "applied to {where}",
     "proposed": "proposed in {where}",
@@ -46,18 +39,13 @@ def claim(run: StoredRun) -> str:
     return attempt.summary.strip() if attempt and attempt.tree == run.tree else ""
 
 
-def evidence(run: StoredRun) -> list[tuple[str, str]]:
-    """What went from red to green, and where each came from."""
-    return [(each.name, _AUTHORS[each.author]) for each in run.result.evidence]
-
-
 def _result(run: StoredRun) -> list[Fact]:
     state = _STATES.get(run.state or "", "").format(where=run.decision.where if run.decision else "")
-    proof = [f"{name} ({author})" for name, author in evidence(run)]
+    shown, *strength = facts.findings(run.result)
     return [
         Fact("claim", [f"“{one_line(claim(run), 600)}”"] if claim(run) else [], "quiet"),
-        Fact("evidence", proof or (["nothing went from red to green"] if run.result.checks else [])),
-        *facts.findings(run.result),
+        shown._replace(name="evidence"),
+        *strength,
         *change(run.result),
         Fact("state", [state] if state else []),
     ]
@@ -72,7 +60,7 @@ def _trajectory(run: StoredRun, steps: Sequence[Step]) -> list[Fact]:
     flags = [(step.turn.number, flag) for step in steps for flag in step.flags]
     by_kind = {kind: [n for n, flag in flags if flag.kind == kind] for kind in {f.kind: 0 for _, f in flags}}
     worth = (
-        [f"turn {number}, {flag.kind}: {flag.text}" for number, flag in flags]
+        [f"turn {number}, {flag.kind}: {one_line(flag.text, 110)}" for number, flag in flags]
         if len(flags) <= 8
         else [f"{kind} in {_turns(numbers)}" for kind, numbers in by_kind.items()]
     )

@@ -36,16 +36,17 @@ def event_lines(event: events.Event, spent: float | None) -> Iterator[Line]:
             for row in head_and_tail(event.output, 9) or ["(no output)"]:
                 yield Line("  │ ", row[:400], tone, tone, "cut")
         case events.Snapshot() if event.paths:
-            yield Line("  ± ", f"turn {event.turn} changed {some(event.paths)}", "good", "good")
+            yield Line("  ± ", some(event.paths), "good", "good")
         case events.Gated():
             yield Line("  gate  ", one_line(gate_call(event)), label_tone="warning")
         case events.Attempt() if event.turn:
             judgement = event.recorded
             yield Line()
             yield Line("attempt  ", judgement.verdict, judgement.verdict, "strong")
-            yield from (Line("  • ", one_line(str(reason))) for reason in judgement.reasons[:3])
-            if len(judgement.reasons) > 3:
-                yield Line("    ", f"and {count(len(judgement.reasons) - 3, 'other reason')}", "quiet")
+            reasons = [reason for reason in judgement.reasons if reason.verdict != "pass"]
+            yield from (Line("  • ", one_line(str(reason))) for reason in reasons[:3])
+            if len(reasons) > 3:
+                yield Line("    ", f"and {count(len(reasons) - 3, 'other reason')}", "quiet")
         case events.Stopped() if event.stop != "submitted":
             detail = "" if event.stop == "error" else one_line(event.detail)  # An error's is the reason.
             yield Line("stopped  ", ": ".join(filter(None, (event.stop, detail))), label_tone="warning")

@@ -3,13 +3,16 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from runner.evaluator.rules.summary import AUTHORS
 from runner.record.events import Attempt
 from runner.record.judgement import Reason
+from runner.record.result import Result
 from runner.review import facts, parts
 from runner.review.html import render
 from runner.review.marked import MarkedFile, MarkedLine, clipped, highlighted, marked_files, marks_of
 from runner.review.patches import read_patch
 from runner.review.progress import gate_call
+from runner.review.screen import Fact
 from runner.review.stored import StoredRun
 from runner.review.text import model_name
 from runner.review.turns import Step, steps_of
@@ -37,8 +40,8 @@ def report_page(run: StoredRun) -> str:
         size=facts.size(result.files),
         reasons=reasons,
         claim=parts.claim(run),
-        evidence=parts.evidence(run),
-        findings=[*facts.findings(result), *facts.gaps(result)],
+        evidence=[(each.name, AUTHORS[each.author]) for each in result.evidence],
+        findings=_findings(result),
         parts=parts.parts(run, steps),
         files=files,
         anchors=_anchors(files),
@@ -56,6 +59,17 @@ def _reasons(run: StoredRun) -> list[Reason]:
     known = {str(reason): reason for reason in (attempt.recorded.reasons if attempt else ())}
     verdict = run.result.verdict or "error"
     return [known.get(text) or Reason(verdict=verdict, text=text) for text in run.result.reasons]
+
+
+def _findings(result: Result) -> list[Fact]:
+    """Without what the page gives in full elsewhere: the evidence, the fixed tests and the mutants."""
+    shown, *rest = facts.findings(result)
+    lines = [line for line in shown.items if not line.startswith(("Evidence,", "Fixed:"))]
+    return [
+        shown._replace(items=lines),
+        *(fact for fact in rest if fact.name != "mutants"),
+        *facts.gaps(result),
+    ]
 
 
 def _anchors(files: list[MarkedFile]) -> dict[tuple[str, int | None], str]:

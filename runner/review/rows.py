@@ -1,8 +1,11 @@
 """One row for each stored run. Thousands are read at a time, so a row is plain data from result.json."""
 
+# ruff: noqa: PTH116, PTH123 (pathlib would double the time)
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
@@ -42,11 +45,7 @@ class Row(TypedDict):
 def stored_rows() -> Iterator[Row]:
     """Newest first, as each run ended: `settle` adds what has happened since."""
     for folder in run_folders():
-        try:
-            with open(f"{folder}/result.json", "rb", buffering=0) as file:  # noqa: PTH123
-                yield _row(folder, json.loads(file.read().decode()), "interrupted")
-        except (OSError, ValueError, KeyError):
-            yield _unfinished(folder)
+        yield _finished(folder) or _unfinished(folder)
 
 
 def settle(rows: Sequence[Row]) -> None:
@@ -73,6 +72,13 @@ def mark_overlaps(rows: Sequence[Row]) -> None:
         others = {run: 0 for path in row["files"] for run in touching[row["repo"], path][: MOST_OVERLAPS + 1]}
         others.pop(row["run_id"], None)
         row["overlaps"] = list(islice(others, MOST_OVERLAPS))
+
+
+def _finished(folder: Path) -> Row | None:
+    with suppress(OSError, ValueError, KeyError), open(f"{folder}/result.json", "rb", buffering=0) as file:
+        continued = os.stat(f"{folder}/events.jsonl").st_mtime_ns > os.fstat(file.fileno()).st_mtime_ns
+        return None if continued else _row(folder, json.loads(file.read().decode()), "interrupted")
+    return None
 
 
 def _unfinished(folder: Path) -> Row:

@@ -12,7 +12,9 @@ from runner.review.text import one_line, some
 def print_summary(result: Result) -> None:
     told = [*facts.findings(result), *facts.gaps(result), *facts.effort(result), *change(result)]
     verdict = verdict_lines(result, facts.outcome(result))
-    Screen(sys.stdout).print(spaced(verdict, check_lines(result), fact_lines(told), next_lines(result)))
+    Screen(sys.stdout).print(
+        spaced(verdict, check_lines(result), fact_lines(told, most=8), next_lines(result))
+    )
 
 
 def verdict_lines(result: Result, outcome: str) -> Iterator[Line]:

@@ -1,18 +1,18 @@
 """`runner discard` and `runner clean`. Neither touches a live run, or a commit that the user made."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from runner.errors import InputError, RunError
 from runner.home import home
 from runner.record.events import Saved, Started
 from runner.record.log import Record
-from runner.record.runs import find_run, run_folders
+from runner.record.runs import find_run
 from runner.review.rows import Row, settle, stored_rows
 from runner.review.screen import Line, Screen
 from runner.review.standing import NOT_ON_USERS_BRANCHES, read_decision
@@ -23,12 +23,16 @@ from runner.workspace.git import Git
 from runner.workspace.repo import Repo
 
 DAY = 86400
-Chore = tuple[str, Callable[[], object]]
-"""What goes, and how to make it go."""
 
 
-class Kept(Exception):
-    """Why something stays."""
+class Chore(NamedTuple):
+    what: str
+    remove: Callable[[], object]
+
+
+class Kept(NamedTuple):
+    what: str
+    why: str
 
 
 def discard_runs(names: Sequence[str]) -> None:
@@ -37,15 +41,26 @@ def discard_runs(names: Sequence[str]) -> None:
             _do(_everything(folder), dry_run=False)
 
 
+def discard_quietly(folder: Path) -> None:
+    """For a run that is to be done again, and may have been killed before it wrote anything."""
+    if not (folder / "events.jsonl").exists():
+        folders.remove(folder)
+        return
+    with held(folder, alone=True):
+        for chore in _everything(folder):
+            if not isinstance(chore, Kept):
+                chore.remove()
+
+
 def clean_up(older_than: float | None, *, caches: bool, dry_run: bool) -> None:
     rows, done = list(stored_rows()), 0
     settle(rows)
-    with_files = {name.partition("-")[0] for name in os.listdir(home("worktrees"))}  # noqa: PTH208
+    with_files = {_owner(path) for path in home("worktrees").iterdir()}
     for row in rows:
         folder = Path(row["run_dir"])
         with suppress(InputError, FileNotFoundError):  # It is live, or has just been discarded.
             old = older_than is not None and _age(folder / "events.jsonl") >= older_than * DAY
-            if old or _landed(row) or folder.name.partition("-")[0] in with_files:
+            if old or _landed(row) or folder.name in with_files:
                 with held(folder, alone=True):
                     chores = _everything(folder) if old else _leftovers(folder, branch_too=_landed(row))
                     done += _do(chores, dry_run=dry_run)
@@ -60,18 +75,18 @@ def _do(chores: Iterator[Chore | Kept], *, dry_run: bool) -> int:
     done = 0
     for chore in chores:
         if isinstance(chore, Kept):
-            _say(f"Kept {chore}.", "warning")
+            _say(f"Kept {chore.what}: {chore.why}.", "warning")
             continue
         if not dry_run:
-            chore[1]()
-        _say(f"{'Would remove' if dry_run else 'Removed'} {chore[0]}.")
+            chore.remove()
+        _say(f"{'Would remove' if dry_run else 'Removed'} {chore.what}.")
         done += 1
     return done
 
 
 def _everything(folder: Path) -> Iterator[Chore | Kept]:
     yield from _leftovers(folder, branch_too=True)
-    yield f"run {folder.name}", partial(folders.remove, folder)
+    yield Chore(f"run {folder.name}", partial(folders.remove, folder))
 
 
 def _leftovers(folder: Path, *, branch_too: bool) -> Iterator[Chore | Kept]:
@@ -80,12 +95,11 @@ def _leftovers(folder: Path, *, branch_too: bool) -> Iterator[Chore | Kept]:
         record = Record(folder)
         started = record.last(Started)
         repo = Repo.find(started.contract.repo) if started else None
-    root = home("worktrees")
-    for path in sorted(root.glob(f"{folder.name}-*")):
-        if not (home("runs") / path.name).exists():
-            yield f"the checkout {path}", partial(folders.remove, path)
-    if (worktree := root / folder.name).exists():
-        yield _worktree(worktree, repo, started.contract.base if started else "")
+    for path in sorted(home("worktrees").iterdir()):
+        if path.name == folder.name:
+            yield _worktree(path, repo, started.contract.base if started else "")
+        elif _owner(path) == folder.name:
+            yield Chore(f"the checkout {path}", partial(folders.remove, path))
     if branch_too and record and started and started.branch and repo and (tip := repo.tip(started.branch)):
         yield _branch(repo, started, {saved.commit for saved in record.all(Saved)}, tip)
 
@@ -93,27 +107,27 @@ def _leftovers(folder: Path, *, branch_too: bool) -> Iterator[Chore | Kept]:
 def _worktree(folder: Path, repo: Repo | None, base: str) -> Chore | Kept:
     """A killed run's. Its finished turns are in the record, from which `continue` goes on."""
     path = folder / "workspace"
-    fields = repo.git.names("worktree", "list", "--porcelain", "-z") if repo else []
-    entry = b"worktree " + os.fsencode(path)
-    if entry in fields and fields[fields.index(entry) + 1] != f"HEAD {base}".encode():
-        return Kept(f"the worktree {path}: someone has committed there")
+    listed = repo.git.line("worktree", "list", "--porcelain") if repo else ""
+    if f"worktree {path}\n" in listed and f"worktree {path}\nHEAD {base}\n" not in listed:
+        return Kept(f"the worktree {path}", "someone has committed there")
 
     def remove() -> None:
         folders.remove(folder)
         if repo:
             repo.forget_worktree(path)
 
-    return f"the worktree {path}", remove
+    return Chore(f"the worktree {path}", remove)
 
 
 def _branch(repo: Repo, started: Started, own: set[str | None], tip: str) -> Chore | Kept:
     name, ref = started.branch, f"refs/heads/{started.branch}"
     if repo.git.line("for-each-ref", "--format=%(worktreepath)", ref):
-        return Kept(f"the branch {name}: it is checked out")
-    only_here = repo.git.line("rev-list", tip, "--not", f"--exclude={name}", "--branches").split()
+        return Kept(f"the branch {name}", "it is checked out")
+    others = (started.contract.base, f"--exclude={name}", "--branches")
+    only_here = repo.git.line("rev-list", "--ignore-missing", tip, "--not", *others).split()
     if yours := set(only_here) - own:
-        return Kept(f"the branch {name}: it alone holds {count(len(yours), 'commit')} of yours")
-    return f"the branch {name} (it was {tip[:10]})", partial(repo.git, "update-ref", "-d", ref, tip)
+        return Kept(f"the branch {name}", f"it alone holds {count(len(yours), 'commit')} of yours")
+    return Chore(f"the branch {name} (it was {tip[:10]})", partial(repo.git, "update-ref", "-d", ref, tip))
 
 
 def _landed(row: Row) -> bool:
@@ -126,10 +140,20 @@ def _landed(row: Row) -> bool:
 
 def _strays() -> Iterator[Chore | Kept]:
     """Checkouts that belong to no run, such as a killed `doctor`'s. No sandbox lives for over a day."""
-    runs = {folder.name.partition("-")[0] for folder in run_folders()}
     for path in home("worktrees").iterdir():
-        if "-" in path.name and path.name.partition("-")[0] not in runs and _age(path) > DAY:
-            yield f"the checkout {path}", partial(folders.remove, path)
+        if _owner(path) is None and _age(path) > DAY and not _is_a_worktree(path):
+            yield Chore(f"the checkout {path}", partial(folders.remove, path))
+
+
+def _owner(checkout: Path) -> str | None:
+    """A run's worktree is named by its id, and its other checkouts by that and a suffix."""
+    names = (checkout.name, checkout.name.rpartition("-")[0])
+    return next((name for name in names if name and (home("runs") / name).exists()), None)
+
+
+def _is_a_worktree(checkout: Path) -> bool:
+    pointer = checkout / "workspace/.git"
+    return pointer.is_file() and pointer.stat().st_size > 0
 
 
 def _sweep(*, caches: bool) -> int:

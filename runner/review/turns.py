@@ -4,24 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
-
+from runner.evaluator.harness.roles import HOOKS, TEST_FILES
 from runner.record import events
 from runner.record.atif import said
 from runner.record.log import Record
 from runner.review.text import one_line, some
 
-_TESTS = (
-    "test/",
-    "tests/",
-    "__tests__/",
-    "test_*",
-    "*_test.*",
-    "*.test.*",
-    "*.spec.*",
-    "*Test.*",
-    "conftest.py",
-)
+_TEST_FOLDERS = {"test", "tests", "__tests__"}
 
 
 class Flag(NamedTuple):
@@ -59,8 +48,8 @@ class Step:
 
     @property
     def headline(self) -> str:
-        rows = (row for action in self.actions for row in action.code.splitlines())
-        code = " ↵ ".join(row for row in rows if row.strip() and not row.startswith(("import ", "from ")))
+        rows = [row for action in self.actions for row in action.code.splitlines() if row.strip()]
+        code = " ↵ ".join([row for row in rows if not row.startswith(("import ", "from "))] or rows)
         return one_line((self.words or code or self.thinking or "(nothing usable)")[:1000], 140)
 
 
@@ -86,20 +75,20 @@ def steps_of(record: Record) -> list[Step]:
                 steps[event.turn].attempts.append(event)
             case events.Told() if steps:
                 next(reversed(steps.values())).told.append(event.text)
-    tests, undone = GitIgnoreSpec.from_lines(_TESTS), _undone(list(steps.values()), record.last(events.Saved))
+    undone = _undone(list(steps.values()), record.last(events.Saved))
     for number, step in steps.items():
-        step.flags = [*_flags(step, tests), *undone.get(number, ())]
+        step.flags = [*_flags(step), *undone.get(number, ())]
     return list(steps.values())
 
 
-def _flags(step: Step, tests: GitIgnoreSpec) -> Iterator[Flag]:
+def _flags(step: Step) -> Iterator[Flag]:
     for action in step.actions:
         if action.failed:
             yield Flag("error", one_line(action.output.strip().rpartition("\n")[2], 160), "bad")
     quiet = not (step.changed or step.attempts or step.gates)  # An edit or a submit has nothing to print.
     if quiet and any(action.empty and not action.failed for action in step.actions):
         yield Flag("empty result", step.headline)
-    if edited := [path for path in step.changed if tests.match_file(path)]:
+    if edited := [path for path in step.changed if _is_test(path)]:
         yield Flag("edited tests", some(edited, 3))
     for gate in step.gates:
         yield Flag("gate allowed" if gate.allowed else "gate denied", gate.name)
@@ -107,8 +96,12 @@ def _flags(step: Step, tests: GitIgnoreSpec) -> Iterator[Flag]:
         if judgement.verdict != "pass":
             why = one_line(str(next(iter(judgement.reasons), "")), 160)
             yield Flag(
-                f"attempt: {judgement.verdict}", why, "warning" if judgement.verdict == "review" else "bad"
+                f"judged {judgement.verdict}", why, "warning" if judgement.verdict == "review" else "bad"
             )
+
+
+def _is_test(path: str) -> bool:
+    return bool(_TEST_FOLDERS & set(path.split("/"))) or TEST_FILES.match_file(path) or HOOKS.match_file(path)
 
 
 def _undone(steps: list[Step], saved: events.Saved | None) -> dict[int, list[Flag]]:

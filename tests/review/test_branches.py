@@ -14,7 +14,7 @@ from runner.review.apply import apply_run
 from runner.review.merging import rebased
 from runner.review.pull_request import open_pull_request
 from runner.review.stored import StoredRun, held
-from runner.review.tidy import clean_up, discard_runs
+from runner.review.tidy import clean_up, discard_quietly, discard_runs
 from runner.workspace.checkout import checkout
 from tests.review.runs import FIX, PASS, SOURCE, Play, judged, make_run
 from tests.support.repos import commit, git, write
@@ -230,6 +230,14 @@ def test_discard_works_on_a_damaged_run_and_without_the_repo(repo):
     assert not list(orphan.folder.parent.iterdir())
 
 
+def test_a_quiet_discard_copes_with_half_made_runs(repo, capsys):
+    run = make_run(repo)
+    (run.folder.parent / "half").mkdir()
+    for name in (run.id, "half", "absent"):
+        discard_quietly(run.folder.parent / name)
+    assert (list(run.folder.parent.iterdir()), branches(repo), capsys.readouterr().out) == ([], set(), "")
+
+
 def test_a_live_run_is_left_alone_and_a_killed_ones_worktree_goes(repo):
     run = make_run(repo, stop=None)
     with ExitStack() as stack, run.store() as store:
@@ -244,6 +252,18 @@ def test_a_live_run_is_left_alone_and_a_killed_ones_worktree_goes(repo):
         assert not files.path.exists()
         assert len(git(repo, "worktree", "list").splitlines()) == 1
     assert b"fixed" in StoredRun(run.folder).patch()
+
+
+def test_clean_keeps_a_worktree_in_which_someone_committed(repo):
+    run = make_run(repo, stop=None)
+    with (
+        run.store() as store,
+        checkout(store, run.contract.base, store.tree(run.tree), None, run.id) as files,
+    ):
+        commit(files.path, {"mine.txt": "mine\n"})
+        os.utime(files.folder, (0, 0))
+        clean(older_than=0)
+        assert (files.path / "mine.txt").exists()
 
 
 def test_clean_takes_only_branches_whose_work_has_landed(repo):

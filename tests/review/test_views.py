@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -146,7 +147,7 @@ def test_show_points_to_the_turns_worth_reading(repo, capsys):
         (4, "edited tests"),
         (5, "edited tests"),
         (5, "undid work"),
-        (6, "attempt: fail"),
+        (6, "judged fail"),
     ]
     assert list(shown["parts"]) == ["result", "trajectory", "limits", "recovery"]
     assert "NameError: boom → turn 4 changed" in shown["parts"]["recovery"]["errors"][0]
@@ -188,6 +189,21 @@ def test_list_shows_live_killed_and_damaged_runs(repo, capsys):
     assert outcomes == {live.id: "running", killed.id: "unfinished", damaged.id: "damaged"}
     assert b"+line_2 = 'fixed'" in killed.patch()
     assert "killed before its verdict" in report_page(killed)
+
+
+def test_list_does_not_give_the_old_verdict_of_a_run_that_went_on(repo, capsys):
+    run = make_run(repo)
+    os.utime(run.folder / "result.json", (0, 0))
+    with Record(run.folder) as record:
+        record.add(run.started)
+    assert listed(capsys)[run.id]["outcome"] == "unfinished"
+
+
+def test_list_looks_past_reviewed_runs_to_fill_its_limit(repo, capsys):
+    waiting = make_run(repo)
+    for _ in range(2):
+        git(repo, "branch", "-D", make_run(repo).result.branch)
+    assert list(listed(capsys, unreviewed=True, limit=1)) == [waiting.id]
 
 
 def test_a_branch_that_changed_is_unverified_in_every_view(repo, capsys):
