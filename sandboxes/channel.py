@@ -94,9 +94,8 @@ class MultiplexedChannel(Channel):
     def last_words(self) -> str:
         return self._errors.decode(errors="replace")
 
-    def remainder(self) -> str:
-        """The end of all that has been written so far, to either stream."""
-        deadline = time.monotonic() + 0.5
+    def remainder(self, deadline: float) -> str:
+        """Read both streams until they close or the deadline comes, and give the end of what they held."""
         with suppress(OSError):
             while True:
                 written = self._read_some(2**16, deadline)

@@ -123,18 +123,15 @@ class Containers:
         try:
             while time.monotonic() < deadline:
                 probe = self._api.exec_create(container, ["/bin/sh", "-c", service.ready])["Id"]
-                self._api.exec_start(probe, detach=True)
-                while (state := self._api.exec_inspect(probe))["ExitCode"] is None or state["Running"]:
-                    if time.monotonic() > deadline:
-                        break
-                    time.sleep(0.02)
-                else:
-                    if state["ExitCode"] == 0:
-                        return
+                with _socket_of(self._api.exec_start(probe, socket=True)) as output:
+                    MultiplexedChannel(output).remainder(deadline)
+                state = self._api.exec_inspect(probe)
+                if state["ExitCode"] == 0 and not state["Running"]:
+                    return
                 time.sleep(0.1)
         except APIError:
             trouble = "exited before it was ready"
-        words = MultiplexedChannel(log).remainder()
+        words = MultiplexedChannel(log).remainder(time.monotonic() + 0.5)
         raise SandboxError(
             f"The service {service.name} {trouble} (`{service.ready}`). Its log ends:\n{words}"
         )

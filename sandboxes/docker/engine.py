@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from docker.errors import APIError
+from docker.utils import parse_repository_tag
 
 from sandboxes.docker.containers import CACHE_LABEL, PID_LABEL, Containers
 from sandboxes.docker.daemon import Daemon, explained
@@ -57,7 +58,7 @@ class Docker:
                 build(sandbox)
                 _chore(sandbox, self._tidying(spec))
                 with explained("keep a layer"), self._daemon.patient() as api:
-                    api.commit(container, tag)
+                    api.commit(container, *parse_repository_tag(tag))
 
         return self._images.once(self._tag(key), commit, tell)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from docker.errors import APIError
-from docker.utils import exclude_paths, parse_repository_tag
+from docker.utils import exclude_paths, parse_repository_tag, tar
 
 from sandboxes.docker import debian
 from sandboxes.docker.daemon import Daemon, cause, explained
@@ -18,6 +18,7 @@ from sandboxes.protocol import Recipe, SandboxError, System
 
 Tell = Callable[[str], None]
 _FITTING = Path(__file__).parent / "fitting"
+_DOCKERFILE = ".runner.Dockerfile"
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 """The engine keeps build arguments of these names out of an image and its history."""
 _REGISTRY_REFUSAL = re.compile("manifest unknown|matching manifest|: not found|access denied|toomanyreq")
@@ -131,14 +132,18 @@ class Images:
     def _run_builder(self, recipe: Recipe, arguments: dict[str, str], tag: str, network: str | None) -> str:
         """The end of the log if the build failed."""
         log: deque[str] = deque(maxlen=60)
+        text = recipe.dockerfile.read_text("utf-8-sig", "replace")
         with (
             explained("build an image"),
             self._daemon.patient() as api,
             tempfile.TemporaryDirectory(dir=self._cache) as empty,
+            # Packed here, because Podman misreads how the SDK sends a Dockerfile from outside the context.
+            tar(str(recipe.context or empty), _ignored(recipe), (_DOCKERFILE, text)) as context,
         ):
             events = api.build(
-                str(recipe.context or empty),
-                dockerfile=str(recipe.dockerfile.absolute()),
+                fileobj=context,
+                custom_context=True,
+                dockerfile=_DOCKERFILE,
                 tag=tag,
                 buildargs=arguments,
                 target=recipe.target,
@@ -155,15 +160,19 @@ class Images:
         return re.sub(r"\x1b\[[0-9;]*m", "", "".join(log))[-3000:] if failed else ""
 
 
+def _ignored(recipe: Recipe) -> list[str]:
+    if not recipe.context or not (recipe.context / ".dockerignore").is_file():
+        return []
+    lines = (recipe.context / ".dockerignore").read_text("utf-8-sig", "replace").splitlines()
+    return [line.strip() for line in lines if line.strip() and not line.startswith("#")]
+
+
 def _fingerprint(recipe: Recipe) -> str:
     content = hashlib.sha256()
     try:
         content.update(recipe.dockerfile.read_bytes())
         if context := recipe.context:
-            ignore = context / ".dockerignore"
-            lines = ignore.read_text(errors="replace").splitlines() if ignore.is_file() else []
-            patterns = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
-            for name in sorted(exclude_paths(str(context), patterns)):
+            for name in sorted(exclude_paths(str(context), _ignored(recipe))):
                 path = context / name
                 if path.is_symlink():
                     content.update(repr((name, path.readlink())).encode())
