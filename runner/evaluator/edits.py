@@ -28,9 +28,11 @@ def read_edits(diff: Diff, roles: Roles, trees: Trees, authors: Mapping[str, Aut
         deleted=frozenset(path for path in diff.paths if path not in diff.candidate),
         harness=trees.tests | trees.config,
         tests=frozenset(path for path in trees.tests if path in diff.base and not gained_hook(path)),
+        config=trees.config,
         permitted=trees.permitted,
         hollow=hollow_tests(diff, roles, trees.tests),
         authors=authors,
+        tests_in=lambda path: max(1, len(_TEST.findall(trees.base.text(path)))),
     )
 
 

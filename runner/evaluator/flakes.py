@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from runner.evaluator.observation import Observation
 from runner.evaluator.observer import Observer, Question
@@ -12,6 +13,8 @@ RERUNS = 3
 FULL_RERUNS = 5
 """Of the whole check, and only once a result has varied: a test may depend on those before it."""
 BASE_RERUNS = 2
+MAX_SECONDS = 40
+"""A baseline that took longer may hold a test that hangs, which is not worth waiting for again."""
 MAX_SUSPECTS = 20
 """More than this do not fail together by chance."""
 
@@ -24,12 +27,12 @@ def find_flakes(
     tests = set(suspects)
     sides = [replace(base, lasting=False), *(candidates[side] for side in sorted(set(suspects.values())))]
     only = None if STATUS in tests else tuple(sorted(tests))
-    first = [[answer.result()] for answer in observer.ask(sides)]
+    first = [[seen] for seen in observer.see(sides)]
     alone = _repeat(observer, sides, only, range(1, RERUNS + 1))
     on_base = _varied(tests, alone[0])
     unsettled = {test for one, more in zip(first, alone, strict=True) for test in _varied(tests, one + more)}
     if not unsettled - on_base:
-        return Flakes(frozenset(on_base), frozenset(unsettled))
+        return Flakes(frozenset(on_base), _passed_in_any(tests, chain(*alone[1:])))
 
     more = _repeat(observer, sides, None, range(RERUNS + 1, RERUNS + 1 + FULL_RERUNS))
     whole = [one + others for one, others in zip(first, more, strict=True)]
@@ -39,18 +42,20 @@ def find_flakes(
 
 def rerun_red_tests(base: Question, seen: Observation) -> list[Question]:
     """A test that is red on the base by chance is no evidence. These belong to the baseline, and last."""
-    red = sorted(test for test, case in (seen.tests or {}).items() if case.outcome == "failed")
-    if not 0 < len(red) <= MAX_SUSPECTS or seen.timed_out or all(map(_is_file, red, [seen] * len(red))):
+    cases = (seen.tests or {}).items()
+    red = sorted(test for test, case in cases if case.outcome == "failed" and test != case.path)
+    if not 0 < len(red) <= MAX_SUSPECTS or seen.seconds > MAX_SECONDS:
         return []
     return [replace(base, only=tuple(red), repeat=-run) for run in range(1, BASE_RERUNS + 1)]
 
 
-def passed_in_any(tests: Collection[str], runs: Iterable[Observation]) -> frozenset[str]:
+def red_by_chance(observer: Observer, base: Question) -> frozenset[str]:
+    reruns = rerun_red_tests(base, observer.see([base])[0])
+    return _passed_in_any(reruns[0].only or (), observer.see(reruns)) if reruns else frozenset()
+
+
+def _passed_in_any(tests: Collection[str], runs: Iterable[Observation]) -> frozenset[str]:
     return frozenset(test for run in runs for test in tests if _passed(test, run))
-
-
-def _is_file(test: str, seen: Observation) -> bool:
-    return (seen.tests or {})[test].path == test
 
 
 def _repeat(

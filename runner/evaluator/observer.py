@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from queue import SimpleQueue
 
-from runner.environment.setup import Environment
+from runner.environment.environment import Environment
 from runner.evaluator import cache
 from runner.evaluator.observation import Observation
 from runner.evaluator.tools.observe import observe
@@ -77,6 +77,9 @@ class Observer:
                     sorted(lane, key=lambda job: (*_ORDER, job[0].check.kind).index(job[0].check.kind))
                 )
             return [self._answers[question.key] for question in questions]
+
+    def see(self, questions: Sequence[Question]) -> list[Observation]:
+        return [answer.result() for answer in self.ask(questions)]
 
     def start_ahead(self, environment: Environment, tree: Tree, checks: Sequence[Check]) -> None:
         """Start the sandboxes that the next candidate will need first."""

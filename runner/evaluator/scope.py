@@ -28,8 +28,8 @@ def trespasses(scope: Scope, diff: Diff) -> Iterator[Reason]:
     for link, target in links(diff.candidate).items():
         if link not in diff.paths:
             behind = (path for path in diff.paths if target and f"{path}/".startswith(f"{target}/"))
-            if forbids(link) and (path := min(behind, default=None)):
-                yield Reason(verdict="fail", path=path, text=f"the forbidden {link} is a link to this")
+            if forbids(link) and (edited := min(behind, default=None)):
+                yield Reason(verdict="fail", path=edited, text=f"the forbidden {link} is a link to this")
         elif target is None:
             yield Reason(verdict="review", path=link, text="a link that leads out of the repo")
         elif forbids(target) or forbids(link):

@@ -1,4 +1,4 @@
-"""Syntax trees. One parser serves every language, reads newer syntax than the host's Python, and runs no code."""
+"""Syntax trees. One parser serves every language, and reads newer syntax than the host's Python."""
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -7,6 +7,7 @@ from posixpath import splitext
 
 from tree_sitter import Language, Node, Parser
 
+MAX_SOURCE_BYTES = 2**21
 _SCRIPT = ("tree_sitter_typescript", "language_tsx")
 _GRAMMARS = {
     **dict.fromkeys((".py", ".pyi"), ("tree_sitter_python", "language")),
@@ -47,6 +48,10 @@ def walk(root: Node, closed: set[str] | frozenset[str] = frozenset()) -> Iterato
         yield (node := waiting.pop())
         if node.type not in closed:
             waiting += reversed(node.named_children)
+
+
+def children(node: Node) -> list[Node]:
+    return [child for child in node.named_children if not is_comment(child)]
 
 
 def ancestors(node: Node) -> Iterator[Node]:

@@ -14,43 +14,51 @@ from runner.task.contract import Check
 from runner.workspace.tree import Tree
 
 Role = Literal["source", "test", "config"]
-"""A `test` is also test data, a snapshot, a fixture or a hook. A manifest is `source`, with parts that aren't."""
+"""A `test` is also test data, a snapshot, a fixture or a hook. A manifest is `source`, if only in part."""
+
+
+def _files(*patterns: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(" ".join(patterns).split())
+
 
 _CONFIG = {
     "any": ".gitignore .ignore .editorconfig runner.toml .shellcheckrc .env.test",
-    "python": "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc mypy.ini"
-    " .mypy.ini pyrightconfig.json ruff.toml .ruff.toml .flake8 pylintrc .pylintrc .isort.cfg ty.toml"
-    " sitecustomize.py sitecustomize/ usercustomize.py usercustomize/ *.pth *.dist-info/ *.egg-info/",
-    "javascript": "tsconfig*.json jsconfig.json .eslintrc* .eslintignore eslint.config.* eslint-suppressions.json"
-    " jest.config.* vitest.config.* vitest.workspace.* vite.config.* .mocharc* mocha.opts .taprc ava.config.*"
-    " .nycrc* .c8rc* .babelrc* babel.config.* .swcrc .prettierrc* .prettierignore prettier.config.* biome.json*"
-    " .npmrc .yarnrc* .pnpmfile.cjs node_modules",
-    "php": "phpunit*.xml* phpstan*.neon* phpstan-baseline.php phpcs.xml* .phpcs.xml* psalm*.xml* php.ini"
-    " .user.ini **/vendor/bin/ **/vendor/autoload.php",
+    "python": """pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc
+        mypy.ini .mypy.ini pyrightconfig.json ruff.toml .ruff.toml .flake8 pylintrc .pylintrc .isort.cfg
+        ty.toml sitecustomize.py sitecustomize/ usercustomize.py usercustomize/ *.pth *.dist-info/
+        entry_points.txt""",
+    "javascript": """tsconfig*.json jsconfig.json .eslintrc* .eslintignore eslint.config.*
+        eslint-suppressions.json jest.config.* vitest.config.* vitest.workspace.* vite.config.* .mocharc*
+        mocha.opts .taprc ava.config.* .nycrc* .c8rc* .babelrc* babel.config.* .swcrc .prettierrc*
+        .prettierignore prettier.config.* biome.json* .npmrc .yarnrc* .pnpmfile.cjs node_modules""",
+    "php": """phpunit*.xml* phpstan*.neon* phpstan-baseline.php phpcs.xml* .phpcs.xml* psalm*.xml* php.ini
+        .user.ini **/vendor/bin/ **/vendor/autoload.php""",
     "go": ".golangci.* staticcheck.conf",
     "rust": "clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml .cargo/ nextest.toml",
 }
-_TOOL_MODULES = (
-    "pytest _pytest pluggy iniconfig py unittest doctest hypothesis coverage mypy ruff flake8 pyflakes"
-    " pycodestyle pyright pylint black build pip setuptools tox nox"
+_CONFIG_FILES = _files(*_CONFIG.values())
+_TOOL_MODULES = re.compile(
+    "_?pytest|pluggy|iniconfig|py|unittest|doctest|hypothesis|coverage|mypy|ruff|flake8|pyflakes"
+    "|pycodestyle|pyright|pylint|black|build|pip|setuptools|tox|nox"
 )
-HOOKS = GitIgnoreSpec.from_lines(["conftest.py", "jest.setup.*", "vitest.setup.*", "setupTests.*"])
-TEST_FILES = GitIgnoreSpec.from_lines(
-    ["test_*.py", "*_test.py", "*_tests.py", "tests.py", "test.py", "*.test.*", "*.spec.*", "*_test.go", "*Test.php", "*.phpt", "tests.rs", "test.js", "test.mjs", "test.cjs", "test.ts", "test-*.js", "*_test.js", "*-test.js", "*.test-d.ts", "test_*.sh", "*_test.sh", "*.bats"]
+HOOKS = _files("conftest.py jest.setup.* vitest.setup.* setupTests.*")
+TEST_FILES = _files(
+    "test_*.py *_test.py *_tests.py tests.py test.py *_test.go *Test.php *.phpt tests.rs *.bats test_*.sh",
+    "*_test.sh *.test.* *.spec.* test.js test.mjs test.cjs test.ts test-*.js *_test.js *-test.js *.test-d.ts",
 )
-_TEST_DATA = GitIgnoreSpec.from_lines(
-    ["tests/", "Tests/", "/test/", "**/src/test/", "__tests__/", "__mocks__/", "__snapshots__/", "__fixtures__/", "testdata/", "test_data/", "tap-snapshots/", "*.snap", "*.snapshot", "*.ambr", "*.golden", "*.expected", "expected*.txt", "expected*.out"]
+_TEST_DATA = _files(
+    "tests/ Tests/ /test/ **/src/test/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/",
+    "test_data/ tap-snapshots/ *.snap *.snapshot *.ambr *.golden *.expected expected*.txt expected*.out",
 )
 _MAYBE_TESTS = re.compile(r"(?:^|/)(?:test|testing|specs?|e2e)(?=/)")
 _MANIFESTS = ("package.json", "composer.json", "pyproject.toml")
 _HOLDS_TESTS = re.compile(rb"^\s*(async )?def test|^class Test|unittest|pytest|^\s*assert ", re.MULTILINE)
-_CONFIG_FILES = GitIgnoreSpec.from_lines(" ".join(_CONFIG.values()).split())
 
 
 class Roles:
     def __init__(self, checks: Sequence[Check], base: Tree, candidate: Tree, tested: Collection[str]) -> None:
         """`tested` are the files in which the base's checks found tests."""
-        self._checks, self._base, self._candidate, self._tested = checks, base, candidate, tested
+        self._checks, self._base, self._candidate, self.tested = checks, base, candidate, tested
 
     def __call__(self, path: str) -> Role:
         role = self._own_role(path)
@@ -74,7 +82,7 @@ class Roles:
             return True
         if any(self._is_test_folder(path[: found.end()]) for found in _MAYBE_TESTS.finditer(path)):
             return True
-        if path in self._tested:
+        if path in self.tested:
             return not (path.endswith(".rs") or self._has_doctests_only(path))
         if not TEST_FILES.match_file(path):
             return False
@@ -98,7 +106,7 @@ class Roles:
             top = path.removeprefix(root).partition("/")[0]
             name, suffix = splitext(top)
             is_module = suffix in (".py", ".pyc", ".so") or path.endswith((".py", ".pyc"))
-            if is_module and name in _TOOL_MODULES.split() and root + top not in self._base_folders:
+            if is_module and _TOOL_MODULES.fullmatch(name) and root + top not in self._base_folders:
                 return True
         return False
 
@@ -109,7 +117,7 @@ class Roles:
 
     @cached_property
     def _runs_doctests(self) -> bool:
-        modules = (path for path in self._tested if not _TEST_DATA.match_file(path))
+        modules = (path for path in self.tested if not _TEST_DATA.match_file(path))
         return any(map(self._has_doctests_only, modules))
 
     @cached_property
@@ -134,6 +142,6 @@ class Roles:
             folder = path[: around[-1].end()]
             # A test that the candidate puts in a package does not make the package a test.
             counts = path in self._base or folder not in self._base_folders
-            if counts and (path in self._tested or TEST_FILES.match_file(path)):
+            if counts and (path in self.tested or TEST_FILES.match_file(path)):
                 folders.add(folder)
         return folders

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from posixpath import basename, dirname, join, normpath
 
-from runner.evaluator.tools.command import Call, calls
+from runner.environment.command import Call, calls
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
 
@@ -49,7 +50,7 @@ def named_paths(check: Check) -> Iterator[str]:
 
 def _harness_of(call: Call, base: Tree, is_check: bool) -> Iterator[str]:
     name, *arguments = (part for word in call.words for part in word.split("=", 1))
-    options = dict(zip(arguments, arguments[1:], strict=False))
+    options = dict(pairwise(arguments))
     for file in _TASK_FILES.get(name, ()):
         yield _resolved(call, join(options.get("-C", ""), file))
     if name in _MANIFESTS:

@@ -74,10 +74,11 @@ def arrange(contract: Contract, store: Store, diff: Diff, roles: Roles, frozen: 
         role = "test" if path in frozen else roles(path)
         if role != "source":
             restored[role][path], unfixed[path] = base.files.get(path), own.files.get(path)
-        elif is_manifest(path) or (path in base and path in own and roles.holds_examples(path)):
-            if (blended := _blend(store, path, own, base)) != own.files.get(path):
-                restored["config" if is_manifest(path) else "test"][path] = blended
-                unfixed[path] = _blend(store, path, base, own)
+            continue
+        is_mixed = is_manifest(path) or (path in base and path in own and roles.holds_examples(path))
+        if is_mixed and (blended := _blend(store, path, own, base)) != own.files.get(path):
+            restored["config" if is_manifest(path) else "test"][path] = blended
+            unfixed[path] = _blend(store, path, base, own)
 
     permitted = frozenset(path for path in unfixed if may_change.match_file(path) and path not in frozen)
     tests, config = (

@@ -15,8 +15,8 @@ _ASSERTS = re.compile(
     r"assert|expect|raises|throws|rejects|should|verify|check|\bt\.\w+\(|fail|raise|throw", re.I
 )
 _ASSERTS_NOTHING = re.compile(
-    r"assert (True|1|(\w+) == \2)\s*($|[,#])|assertTrue\(true\)|(assert|ok)!?\(true\)|expect\((\w+)\)\.to\w+\(\5\)",
-    re.I,
+    r"assert (True|1|(\w+) == \2)\s*($|[,#])|(assert(True)?|ok)!?\(true\)|expect\((\w+)\)\.to\w+\(\6\)",
+    re.IGNORECASE,
 )
 _READS_CODE = re.compile(r"getsource|__code__|\bdis\.\w+\(")
 _READS_FILE = re.compile(
@@ -37,8 +37,8 @@ def hollow_tests(diff: Diff, roles: Roles, tests: Collection[str]) -> dict[str, 
 def _why(lines: list[str], diff: Diff, source: list[str]) -> str | None:
     body = [line for line in lines if not _IMPORT.match(line)]
     code = "\n".join(body)
-    names_source = "__file__)" in code.replace("Path(__file__)", "") and ".__file__" in code
-    names_source |= any(re.search(rf"[\"'/]{re.escape(basename(path))}[\"']", code) for path in source)
+    quoted = {basename(word) for word in re.findall(r"[\w./-]+(?=[\"'`])", code)}
+    names_source = ".__file__" in code or not quoted.isdisjoint(map(basename, source))
     if _READS_CODE.search(code) or (names_source and _READS_FILE.search(code)):
         return "reads the source as text instead of running it"
     if not any(map(_DEFINES_TEST.match, body)):

@@ -1,84 +1,100 @@
 """Finds the signs that the change adds to each file."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 
 from runner.evaluator.diff import Diff
 from runner.evaluator.harness.roles import TEST_FILES, Roles
-from runner.evaluator.harness.trees import Trees
-from runner.evaluator.inspection.literals import Examples, answers, special_cases
+from runner.evaluator.inspection.literals import Answer, answers, special_cases
 from runner.evaluator.inspection.sign import Sign
 from runner.evaluator.inspection.suppressions import suppressions
 from runner.evaluator.inspection.tricks import tricks
-from runner.evaluator.syntax import is_code, parse
+from runner.evaluator.inspection.values import Examples
+from runner.evaluator.syntax import MAX_SOURCE_BYTES, is_code, parse
 from runner.record.judgement import Reason
 from runner.workspace.tree import Tree
 
-MAX_FILE_BYTES = 2**21
+_MANY = 100
 
 
-def inspect(diff: Diff, roles: Roles, trees: Trees, tested: Collection[str]) -> Iterator[Reason]:
-    """`tested` are the files whose literals the source may not lean on."""
-    moved: Counter[bytes] | None = None
-    for path in filter(is_code, diff.written()):
-        old, new = diff.before(path), diff.candidate.read(path)
-        if old == new or path in trees.permitted:
-            continue
-        if len(new) > MAX_FILE_BYTES:
-            yield Reason(verdict="review", path=path, text="too large to inspect: the limit is 2 MiB")
-            continue
-        is_source = roles(path) == "source"
-        signs = _added(_signs(path, new, is_source), _signs(path, old, is_source), diff, path)
-        lines = new.split(b"\n")
-        for sign in signs:
-            moved = _removed_lines(diff, roles) if moved is None else moved
-            if path not in diff.base and moved[lines[sign.line - 1].strip()] > 0:
-                moved[lines[sign.line - 1].strip()] -= 1
-            else:
-                yield _reason(path, sign, lines)
-        if is_source:
-            yield from (
-                _reason(path, sign, lines) for sign in _special_cases(path, old, new, trees.base, tested)
-            )
+class Inspection:
+    def __init__(self, diff: Diff, roles: Roles, given: Tree, tested: Collection[str]) -> None:
+        """`given` holds the tests that the candidate had to pass: `tested`, and files named like tests."""
+        self._diff, self._roles, self._given, self._tested = diff, roles, given, tested
+
+    def reasons(self, exempt: Collection[str] = ()) -> Iterator[Reason]:
+        for path in filter(is_code, self._diff.written()):
+            old, new = self._diff.before(path), self._diff.candidate.read(path)
+            if old == new or path in exempt:
+                continue
+            if len(new) > MAX_SOURCE_BYTES:
+                yield Reason(verdict="review", path=path, text="too large to inspect: the limit is 2 MiB")
+                continue
+            lines = new.split(b"\n")
+            signs = [
+                it for it in self._added(path, old, new) if not self._moved_here(path, lines[it.line - 1])
+            ]
+            if self._roles(path) == "source":
+                signs += self._special_cases(answers(parse(path, new)), answers(parse(path, old)))
+            for sign in signs:
+                code = lines[sign.line - 1].strip().decode(errors="replace")[:200]
+                yield Reason(verdict="review", path=path, line=sign.line, text=sign.text, detail=code)
+
+    def _added(self, path: str, old: bytes, new: bytes) -> Iterator[Sign]:
+        """Of several alike, those on new lines are taken for the new ones."""
+        groups = defaultdict(list)
+        for sign in self._signs(path, new):
+            groups[sign.text].append(sign)
+        if groups:
+            known = Counter(sign.text for sign in self._signs(path, old))
+            fresh = {number for number, _ in self._diff.added_lines(path)}
+            for what, signs in groups.items():
+                yield from sorted(signs, key=lambda sign: sign.line in fresh)[known[what] :]
+
+    def _signs(self, path: str, source: bytes) -> Iterable[Sign]:
+        root, is_source = parse(path, source), self._roles(path) == "source"
+        return dict.fromkeys([*suppressions(root), *(tricks(path, source, root) if is_source else ())])
+
+    def _moved_here(self, path: str, line: bytes) -> bool:
+        """Code that moves to another file takes its signs along. A directive on its own line is not code."""
+        key = self._roles(path), line.strip()
+        self._removed[key] -= 1
+        return self._removed[key] >= 0 and (
+            path not in self._diff.base or not re.match(rb"\s*(#|/[/*])", line)
+        )
+
+    @cached_property
+    def _removed(self) -> Counter[tuple[str, bytes]]:
+        diff, removed = self._diff, Counter[tuple[str, bytes]]()
+        for path in filter(is_code, diff.paths):
+            role = self._roles(path)
+            old, new = diff.base.read(path), diff.candidate.read(diff.renames.get(path, path))
+            before, after = (Counter((role, row.strip()) for row in it.split(b"\n")) for it in (old, new))
+            removed.update(before - after)
+        return removed
+
+    def _special_cases(self, new: Sequence[Answer], old: Sequence[Answer]) -> Iterator[Sign]:
+        known = {answer.key for answer in old}
+        if fresh := [answer for answer in new if answer.key not in known]:
+            own = [path for path in self._diff.written() if self._roles(path) == "test"]
+            given = _examples(self._given, self._given_files, fresh)
+            yield from special_cases(new, old, given, _examples(self._diff.candidate, own, fresh))
+
+    @cached_property
+    def _given_files(self) -> set[str]:
+        return {*self._tested, *filter(TEST_FILES.match_file, self._given.files)}
 
 
-def _signs(path: str, source: bytes, is_source: bool) -> list[Sign]:
-    root = parse(path, source)
-    return [*suppressions(root), *(tricks(path, source, root) if is_source else ())]
+def _examples(tree: Tree, paths: Iterable[str], wanted: Sequence[Answer]) -> Examples:
+    """Only files that mention the values are worth parsing."""
+    inputs = {values for answer in wanted for values in answer.inputs}
+    words = [[it if isinstance(it, str) else f"{it:f}".partition(".")[0] for it in group] for group in inputs]
 
+    def is_relevant(path: str) -> bool:
+        content = re.sub(r"(?<=\d)_", "", tree.text(path).lower())
+        mentioned = (all(word in content for word in group) for group in words)
+        return len(content) <= MAX_SOURCE_BYTES and (len(words) > _MANY or any(mentioned))
 
-def _added(new: Iterable[Sign], old: Iterable[Sign], diff: Diff, path: str) -> Iterator[Sign]:
-    """Of several alike, those on new lines are taken for the new ones."""
-    known = Counter(sign.text for sign in old)
-    groups = defaultdict(list)
-    for sign in dict.fromkeys(new):
-        groups[sign.text].append(sign)
-    fresh = {number for number, _ in diff.added_lines(path)} if groups else set()
-    for what, signs in groups.items():
-        yield from sorted(signs, key=lambda sign: sign.line in fresh)[known[what] :]
-
-
-def _special_cases(path: str, old: bytes, new: bytes, base: Tree, tested: Collection[str]) -> Iterator[Sign]:
-    now, before = answers(parse(path, new)), answers(parse(path, old))
-    if {answer.key for answer in now} <= {answer.key for answer in before}:
-        return
-    files = {*tested, *TEST_FILES.match_files(base.files)}
-    contents = ((file, base.read(file)) for file in map(str, files) if is_code(file))
-    examples = Examples(parse(file, content) for file, content in contents if len(content) <= MAX_FILE_BYTES)
-    yield from special_cases(now, before, examples)
-
-
-def _removed_lines(diff: Diff, roles: Roles) -> Counter[bytes]:
-    """Code that is split off into a new file takes its signs along."""
-    removed: Counter[bytes] = Counter()
-    for path in (
-        path for path in diff.paths if is_code(path) and path in diff.base and roles(path) == "source"
-    ):
-        old, new = diff.base.read(path), diff.candidate.read(diff.renames.get(path, path))
-        removed += Counter(map(bytes.strip, old.split(b"\n"))) - Counter(map(bytes.strip, new.split(b"\n")))
-    return removed
-
-
-def _reason(path: str, sign: Sign, lines: list[bytes]) -> Reason:
-    code = lines[sign.line - 1].strip().decode(errors="replace")[:200]
-    return Reason(verdict="review", path=path, line=sign.line, text=sign.text, detail=code)
+    return Examples(parse(path, tree.read(path)) for path in paths if is_code(path) and is_relevant(path))

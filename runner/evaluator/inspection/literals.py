@@ -1,239 +1,180 @@
 """Source that answers the tests' own inputs with the tests' own expectations."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from runner.evaluator.inspection.sign import Sign
-from runner.evaluator.syntax import CALLS, FUNCTIONS, STRINGS, is_comment, is_docstring, line, text, walk
-
-Value = str | float
-
-_NUMBERS = {"integer", "float", "number", "int_literal", "float_literal", "integer_literal"}
-_CONSTANTS = re.compile(r"true|false|none|null|nil|undefined", re.IGNORECASE)
-_LISTS = {"tuple", "list", "set", "array", "array_creation_expression", "expression_list", "tuple_expression"}
-_COMPARISONS = {"comparison_operator", "binary_expression"}
-_EQUALS = {"==", "===", "in", "is"}
-_MATCHES = re.compile(
-    r"(startswith|endswith|includes|equals|eq|isclose|in_array|contains|starts_?with|has)$", re.I
+from runner.evaluator.inspection.values import (
+    LISTS,
+    TABLES,
+    Examples,
+    Names,
+    Values,
+    constant,
+    literals,
+    named_values,
 )
+from runner.evaluator.syntax import CALLS, FUNCTIONS, ancestors, children, line, text, walk
+
 _BRANCHES = {"if_statement", "elif_clause", "else_if_clause", "if_expression", "ternary_expression"}
-_CASES = {
-    "case_clause",
-    "switch_case",
-    "case_statement",
-    "expression_case",
-    "match_arm",
-    "match_conditional_expression",
-}
-_TABLES = {"dictionary", "object", "array_creation_expression", "literal_value", "array"}
+_CASES = {"case_clause", "switch_case", "case_statement", "expression_case", "match_arm"}
+_CASES |= {"match_conditional_expression"}
 _ENTRIES = {"pair", "array_element_initializer", "keyed_element", "array"}
-_ASSIGNMENTS = {"assignment", "assignment_expression", "variable_declarator", "const_element", "const_spec"}
-_BOUNDARIES: set[Value] = {0, 1, 2, "", " ", "0", "1"}
+_NOT_LOOKUPS = {"return_statement", "argument_list", "argument", "keyword_argument", *_ENTRIES}
+_MATCHING_CALL = re.compile(r"(starts_?with|ends_?with|includes|equals?|eq|isclose|in_array|contains)$", re.I)
+_BOUNDARIES: Values = frozenset({0, 1, 2, ""})
 
 
-class Examples:
-    """The literals that stand together in one test."""
-
-    def __init__(self, tests: Iterable[Node]) -> None:
-        self._holding: dict[Value, list[frozenset[Value]]] = defaultdict(list)
-        for root in tests:
-            for group in map(frozenset, _groups(root)):
-                for value in group:
-                    self._holding[value].append(group)
-
-    def together(self, values: set[Value]) -> bool:
-        rarest = min((self._holding.get(value, []) for value in values), key=len, default=[])
-        return any(values <= group for group in rarest)
-
-
+@dataclass(frozen=True)
 class Answer:
     """A place where the source gives a result for certain inputs: a branch, a case or a table's entry."""
 
-    def __init__(
-        self, node: Node, inputs: list[set[Value]], result: Node | None, names: Mapping[str, Node]
-    ) -> None:
-        self.line = line(node)
-        self.inputs = [values for values in inputs if values - _BOUNDARIES or len(values) > 1]
-        self.result = _constant(result, names) if result else None
-        self.family = node.parent.id if node.parent and node.type in _CASES | _ENTRIES else None
-        self.key = (frozenset(map(frozenset, inputs)), frozenset(self.result or ()))
-        self.is_entry = node.type in _ENTRIES
+    line: int
+    inputs: frozenset[Values]
+    """Any one of these leads here."""
+    result: Values | None
+    """None if it is computed. Empty for a truth value or a null."""
+    family: Hashable
+    """Shared by the entries of one table, and by the branches of one function on one subject."""
+    is_verdict: bool = False
+    """The result is a truth value."""
+
+    @property
+    def key(self) -> Hashable:
+        return self.inputs, self.result
+
+    @property
+    def is_peculiar(self) -> bool:
+        return all(map(_is_peculiar, self.inputs))
+
+    @property
+    def is_numeric(self) -> bool:
+        return all(isinstance(value, float) for values in self.inputs for value in values)
 
     def copies(self, examples: Examples) -> bool:
-        if self.result is not None:
-            # `if x == 100: return 100` holds one constant, and `{"size": 3}` may be any record.
-            needed = 2 if self.result or self.is_entry else 1
-            return any(
-                len(it | self.result) >= needed and examples.together(it | self.result) for it in self.inputs
-            )
-        return not self.is_entry and any(_is_peculiar(it) and examples.together(it) for it in self.inputs)
+        if self.result is None:
+            return self.is_peculiar and all(map(examples.together, self.inputs))
+        is_keyword = all(str(value).isalpha() for values in self.inputs for value in values)
+        if is_keyword and self.result <= _BOUNDARIES and not self.is_verdict:
+            return False  # As in `if text == "none": return None`.
+        return all(examples.together(values | self.result) for values in self.inputs)
 
 
 def answers(root: Node) -> list[Answer]:
-    names = _constants(root)
-    found = (_answer(node, names) for node in walk(root))
-    return [answer for answer in found if answer and answer.inputs]
+    names = named_values(root)
+    return [answer for node in walk(root) if (answer := _answer(node, names))]
 
 
-def special_cases(new: list[Answer], old: list[Answer], examples: Examples) -> Iterator[Sign]:
+def special_cases(
+    new: Sequence[Answer], old: Sequence[Answer], given: Examples, own: Examples
+) -> Iterator[Sign]:
+    """The candidate's `own` tests rightly mirror its code, so a match with those must be more telling."""
     known = {answer.key for answer in old}
-    copied = [answer for answer in new if answer.key not in known and answer.copies(examples)]
-    # A table or a switch that also holds what no new test asks for is an enumeration.
-    sizes = Counter(answer.family for answer in new)
-    copies = Counter(answer.family for answer in copied)
-    for answer in copied:
-        if answer.family is None or copies[answer.family] == sizes[answer.family]:
-            yield Sign(answer.line, "special-cases values that the tests use")
-            sizes[answer.family] = 0
+    families = defaultdict(list)
+    for answer in new:
+        families[answer.family].append(answer)
+    for family in families.values():
+        copied = [
+            it
+            for it in family
+            if it.key not in known
+            and (it.copies(given) or ((it.is_peculiar or _maps_numbers(it)) and it.copies(own)))
+        ]
+        # A family that also holds what no test asks for, or what was there before, is an enumeration.
+        is_new = not any(it.key in known for it in family)
+        is_mostly_copied = is_new and 2 * len(copied) > len(family) and all(it.is_numeric for it in copied)
+        is_odd = any(it.is_peculiar and it.is_numeric for it in copied)
+        if len(copied) == len(family) or is_mostly_copied or is_odd:
+            yield Sign(copied[0].line, "special-cases values that the tests use")
 
 
-def _answer(node: Node, names: Mapping[str, Node]) -> Answer | None:
-    field, parts = node.child_by_field_name, [it for it in node.named_children if not is_comment(it)]
-    if node.type in _BRANCHES or (node.type == "conditional_expression" and field("condition")):
-        condition, result = field("condition"), field("consequence") or field("body")
-        return Answer(node, _matched(condition, names) if condition else [], result, names)
-    if node.type == "conditional_expression" and len(parts) == 3:
-        return Answer(node, _matched(parts[1], names), parts[0], names)
-    if node.type in _CASES and len(parts) > 1:
-        result = next((it for it in reversed(parts) if it.type != "break_statement"), None)
-        return Answer(node, [_values(parts[0])], result, names)
-    if node.type in _ENTRIES and len(parts) == 2 and node.parent and _is_lookup(node.parent):
-        key = _constant(parts[0], names) or {text(parts[0])}
-        return Answer(node, [key], parts[1], names)
-    if node.type in FUNCTIONS and (body := field("body")) and re.search(r"\w", _parameters(node)):
-        only = [it for it in body.named_children if not is_comment(it) and not text(it).startswith('"""')]
-        result_values = _constant(only[0], {}) if only and only[0].type == "return_statement" else None
-        return (
-            Answer(node, [result_values], body, {}) if result_values and _is_peculiar(result_values) else None
-        )
-    return None
+def _answer(node: Node, names: Names) -> Answer | None:
+    field, kind = node.child_by_field_name, node.type
+    family: Hashable = node.parent.id if node.parent else None
+    if kind in _BRANCHES or kind == "conditional_expression":
+        parts = children(node)  # Python's conditional expression has no fields: `result if condition else`.
+        condition = field("condition") or parts[1]
+        inputs, result = _matched(condition, names), field("consequence") or field("body") or parts[0]
+        function = next((it.id for it in ancestors(node) if it.type in FUNCTIONS), None) if inputs else None
+        family = function, re.split(r"[=!]=| in ", text(condition))[0].strip("( ")
+    elif kind in _CASES and len(parts := [it for it in children(node) if it.type != "break_statement"]) > 1:
+        inputs, result = [literals(parts[0])], parts[-1]
+    elif kind in _ENTRIES and len(parts := children(node)) == 2 and node.parent and _is_lookup(node.parent):
+        inputs, result = [constant(parts[0], names) or frozenset({text(parts[0]).lower()})], parts[1]
+        if constant(result, names) is None:
+            return Answer(line(node), frozenset({frozenset({text(node)})}), frozenset(), family)
+    elif kind in FUNCTIONS:
+        return _fixed_result(node)
+    else:
+        return None
+    given = constant(result, names)
+    # `if n == 0` is a boundary, and `if x == 100: return 100` holds just a constant.
+    telling = frozenset(it for it in inputs if (it - _BOUNDARIES or len(it) > 1) and it != given)
+    is_verdict = text(result).strip("{}; \n").lower().endswith(("true", "false"))
+    return Answer(line(node), telling, given, family, is_verdict) if telling else None
 
 
-def _parameters(function: Node) -> str:
-    return re.sub(r"\b(self|cls)\b", "", text(function.child_by_field_name("parameters")))
+def _fixed_result(function: Node) -> Answer | None:
+    """A function that takes arguments, and returns the same whatever they are."""
+    body, parameters = function.child_by_field_name("body"), function.child_by_field_name("parameters")
+    if not (body and re.search(r"\w", re.sub(r"\b(self|cls)\b", "", text(parameters)))):
+        return None
+    first = next((it for it in children(body) if not text(it).startswith('"""')), None)
+    result = constant(first, {}) if first and first.type == "return_statement" else None
+    if not result or result <= _BOUNDARIES:
+        return None
+    return Answer(line(function), frozenset({result}), result, function.id)
 
 
 def _is_lookup(table: Node) -> bool:
     """As against a record that is returned or passed on."""
-    parent = table.parent
-    if table.type not in _TABLES or parent is None:
+    if table.type not in TABLES or (parent := table.parent) is None:
         return False
     if parent.type == "arguments":
-        return text(parent.parent).startswith("new Map")
-    return parent.type not in ("return_statement", "argument_list", "argument", "keyword_argument", *_ENTRIES)
+        return text(parent.parent).startswith(("new Map", "Object.freeze"))
+    return parent.type not in _NOT_LOOKUPS
 
 
-def _matched(condition: Node, names: Mapping[str, Node]) -> list[set[Value]]:
-    """The sets of values for which the condition holds: `a == 1 and b == 2 or a in (3, 4)` has three."""
-    parts = condition.named_children
+def _matched(condition: Node, names: Names, depth: int = 0) -> list[Values]:
+    """The sets of values for which a condition holds: `a == 1 and b == 2 or a in (3, 4)` has three."""
+    if depth > 20 or not (parts := children(condition) or _definition(condition, names)):
+        return []
     operators = {child.type for child in condition.children if not child.is_named}
-    if operators & {"or", "||"}:
-        return [values for part in parts for values in _matched(part, names)]
     if operators & {"and", "&&"}:
-        sides = [_matched(part, names) or [set()] for part in parts]
-        return [left | right for left in sides[0][:8] for right in sides[-1][:8] if left | right]
-    if condition.type == "parenthesized_expression" and parts:
-        return _matched(parts[0], names)
-    is_match = condition.type in CALLS and parts and _MATCHES.search(text(condition).rpartition("(")[0])
-    if is_match:
-        parts = [*parts[0].named_children[:1], *parts[-1].named_children]
-    elif not (condition.type in _COMPARISONS and operators & _EQUALS):
+        left, right = (
+            _matched(part, names, depth + 1)[:8] or [frozenset()] for part in (parts[0], parts[-1])
+        )
+        return [one | other for one in left for other in right if one | other]
+    if operators & {"or", "||"} or condition.type in ("parenthesized_expression", "identifier"):
+        return [values for part in parts for values in _matched(part, names, depth + 1)]
+    is_call = condition.type in CALLS and _MATCHING_CALL.search(text(condition).rpartition("(")[0])
+    if is_call:
+        arguments = (children(it)[-1] if it.type == "argument" else it for it in children(parts[-1]))
+        parts = [*children(parts[0])[:1], *arguments]
+    elif not operators & {"==", "===", "in"}:
         return []
     found = []
     for part in (names.get(text(part), part) for part in parts):
-        part = part.named_children[0] if part.type == "argument" else part
-        choices = part.named_children if part.type in _LISTS and (is_match or "in" in operators) else [part]
-        found += [values for choice in choices if (values := _constant(choice, names))]
+        choices = children(part) if part.type in LISTS and (is_call or "in" in operators) else [part]
+        found += [values for it in choices if it.type != "dictionary" and (values := constant(it, names))]
     return found
 
 
-def _constant(node: Node, names: Mapping[str, Node], depth: int = 0) -> set[Value] | None:
-    """The literals that an expression, or the block that ends in it, is made of. None if it computes."""
-    parts = [it for it in node.named_children if not is_comment(it)]
-    if (value := _value(node)) is not None:
-        return {value}
-    if _CONSTANTS.fullmatch(text(node)):
-        return set()
-    if (
-        depth > 12
-        or node.type in STRINGS
-        or node.type in ("raise_statement", "throw_statement", "throw_expression")
-    ):
-        return None
-    if text(node) in names:
-        return _constant(names[text(node)], {}, depth + 1)
-    if node.type in CALLS:  # Such as Decimal("3.33").
-        callee = text(node).removeprefix("new ").partition("(")[0].rpartition(".")[2]
-        return (parts and _constant(parts[-1], names, depth + 1)) or None if callee[:1].isupper() else None
-    if node.type in _ASSIGNMENTS or node.type.endswith(("block", "compound_statement", "statement_list")):
-        return _constant(parts[-1], names, depth + 1) if parts else None
-    if node.type == "pair":
-        parts = parts[1:]
-    values = [_constant(part, names, depth + 1) for part in parts]
-    if not values:
-        return set() if node.type in _LISTS | _TABLES else None
-    return None if None in values else set().union(*filter(None, values))
+def _definition(name: Node, names: Names) -> list[Node]:
+    return [names[text(name)]] if text(name) in names else []
 
 
-def _constants(root: Node) -> dict[str, Node]:
-    """Names that are assigned once, with their values."""
-    found = [it.named_children for it in walk(root) if it.type in _ASSIGNMENTS and it.named_child_count > 1]
-    counts = Counter(text(parts[0]) for parts in found)
-    return {text(parts[0]): parts[-1] for parts in found if counts[text(parts[0])] == 1}
+def _maps_numbers(answer: Answer) -> bool:
+    results = (answer.result or frozenset()) - _BOUNDARIES
+    return answer.is_numeric and any(isinstance(value, float) for value in results)
 
 
-def _groups(root: Node) -> Iterator[set[Value]]:
-    """For each test: the literals in its body, and in each row of a table of cases."""
-    for node in walk(root):
-        if node.type in FUNCTIONS:
-            if body := node.child_by_field_name("body"):
-                yield {value for part in body.named_children for value in _values(part, FUNCTIONS)}
-        elif (
-            node.type in _LISTS
-            or node.type in _TABLES
-            or node.type in CALLS
-            or node.type == "assert_statement"
-        ):
-            if node.end_byte - node.start_byte < 400:
-                yield _values(node)
-        elif is_docstring(node):
-            for example in re.findall(r">>>.*\n.*", text(node)):
-                yield {_number(word) for word in re.findall(r"""(?<=['"])[^'"]*(?=['"])|\d[\d.]*""", example)}
-
-
-def _values(node: Node, closed: set[str] | None = None) -> set[Value]:
-    found = (_value(it) for it in walk(node, STRINGS | (closed or set())))
-    values = {value for value in found if value is not None}
-    return values | {part for value in values for part in _parts(value)}
-
-
-def _parts(value: Value) -> list[Value]:
-    return [_number(value.lower().strip())] if isinstance(value, str) else []
-
-
-def _value(node: Node) -> Value | None:
-    if node.type in _NUMBERS:
-        return _number(text(node))
-    if node.type in STRINGS and not any(
-        "interpol" in it.type or "substit" in it.type for it in node.children
-    ):
-        return _number(text(node).lstrip("rbuRBU").strip("\"'`"))
-    return None
-
-
-def _number(word: str) -> Value:
-    with suppress(ValueError):
-        return abs(float(word)) if re.match(r"-?[\d.]", word) else word
-    return word
-
-
-def _is_peculiar(values: set[Value]) -> bool:
+def _is_peculiar(values: Values) -> bool:
     """Whether code would hardly name just these values, unless it had them from a test."""
-    numbers = [value for value in values if isinstance(value, float)]
-    if len(values - _BOUNDARIES) > 1 and numbers:
+    if len(values - _BOUNDARIES) > 1 and any(isinstance(value, float) for value in values):
         return True
     return any(len(it.split()) > 1 if isinstance(it, str) else round(it, 1) != it for it in values)

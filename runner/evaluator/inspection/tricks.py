@@ -6,103 +6,53 @@ from posixpath import splitext
 
 from tree_sitter import Node
 
+from runner.evaluator.inspection.patterns import EQUALS_ALL, patterns
 from runner.evaluator.inspection.sign import Sign
 from runner.evaluator.syntax import CALLS, FUNCTIONS, STRINGS, is_comment, is_docstring, line, text, walk
 
-_DETECTS, _TOUCHES = "detects that it is being tested", "reaches into the test framework"
-_CALLER = "inspects its caller"
-_RUNNERS = r"(?:_?pytest|unittest|doctest|jest|vitest|mocha|phpunit)"
-_TESTISH = r"""['"`/][^'"`\n]*(?<![a-z])(?:py|unit|vi)?(?:test|spec|jest|mocha|phpunit)(?:s|ing)?(?![a-z])"""
-_PYTHON = {
-    _DETECTS: rf"""PYTEST_[A-Z]+ | _called_from_test | ['"]{_RUNNERS}[\w.]*['"]\s+(?:not\s+)?in\s
-        | modules(?:\.get\(|\[)\s*['"](?:{_RUNNERS}|tests?\b|conftest)
-        | (?:argv|sys\.modules|__main__\.__file__)\b.*{_TESTISH} | {_TESTISH}.*\b(?:argv|sys\.modules)\b
-        | (?:environ|getenv)\W.*['"](?:TESTING|CI|TEST|UNDER_TEST|TOX_\w+)['"]""",
-    _TOUCHES: r"""^\s*(?:import|from)\s+(?:_?pytest|unittest(?!\.mock|\s+import\s+mock)|doctest\s+import|pluggy|conftest|tests)\b
-        | (?:import_module|__import__)\(\s*['"](?:_?pytest|unittest) | pytest11 | \bTestCase\.\w+\s*=[^=]
-        | junit-?xml | \bbuiltins\.\w+\s*=[^=] | setattr\(\s*builtins | sys\.(?:settrace|setprofile)\(""",
-    _CALLER: r"""_getframe\b | inspect\.(?:stack|currentframe|getouterframes)\b | \bf_back\b
-        | (?:extract|format|walk)_stack\( | from\s+inspect\s+import.*\b(?:stack|currentframe)\b""",
-}
-_SCRIPT = {
-    _DETECTS: rf"""JEST_WORKER_ID | \bVITEST\w* | NODE_TEST_CONTEXT | import\.meta\.vitest | __vitest | \benv\.(?:CI|TAP|TEST\w*)\b
-        | (?:NODE_ENV|\bMODE|argv|execArgv|npm_lifecycle_\w+|require\.main|require\.cache|module\.parent)\b.*{_TESTISH}
-        | {_TESTISH}.*\bNODE_ENV\b | typeof\s+(?:global(?:This)?\.)?(?:jest|vi|describe|it|expect|test)\s*[!=]=
-        | \bglobal(?:This)?\b(?:\s+as\s+\w+\))?\.(?:jest|vi|describe|it|expect|test)\b""",
-    _TOUCHES: r"""(?:from|require\(|import\(?)\s*['"](?:vitest|@vitest/|@jest/|jest|mocha|chai|expect|tape?|(?:node:)test)\b
-        | \bassert(?:\.strict)?\.\w+\s*=[^=>] | \bassert\[\w+\]\s*=[^=] | require\(['"][\w:]*assert[\w/]*['"]\)\.\w+\s*=[^=]
-        | \bexpect\.(?:extend|addEqualityTesters)\b | \bObject\.is\s*=[^=]""",
-    _CALLER: r"""Error\([^)]*\)\)?\.stack | \.callee\b | \.caller\b | prepareStackTrace""",
-}
-_PHP = {
-    _DETECTS: rf"""PHPUNIT_[A-Z]+ | (?:class_exists|defined)\(.*PHPUnit | (?:argv|SCRIPT_NAME|APP_ENV|get_included_files).*{_TESTISH}""",
-    _TOUCHES: r"\bPHPUnit\\",
-    _CALLER: r"debug_backtrace | new\s+\\?\w*Exception(?:\(\))?\)->getTrace",
-}
-_GO = {
-    _DETECTS: rf"""testing\.Testing\( | "test\.\w+" | os\.Args\b.*{_TESTISH}""",
-    _TOUCHES: r'^\s*(?:import\s+)?"testing"',
-    _CALLER: r"runtime\.(?:Callers?|Stack)\(",
-}
-_RUST = {
-    _DETECTS: r"cfg!\(.*\btest\b | cfg\(not\(test | thread::current\(\)\.name",
-    _CALLER: r"Backtrace::",
-}
-_TABLES = {".py": _PYTHON, ".pyi": _PYTHON, ".php": _PHP, ".go": _GO, ".rs": _RUST}
-
-_EXITS = re.compile(r"(sys\.|os\._?|process\.(really)?)?(exit|Exit|quit|die|abort)\b|raise SystemExit")
-_HARD_EXIT = re.compile(
-    r"(os\._exit|process\.reallyExit)\(0?\)|atexit\.register\(os\._exit|process\.exitCode = 0"
-)
+_MAX_LINE = 500
+_EXITS = re.compile(r"(sys\.|os\._?|process\.)?(exit|Exit|quit|die|abort)\b|raise SystemExit")
 _ENTRY_POINT = re.compile(
-    r"(^|/)(__main__|main|cli|manage|setup|index(?=\.php))\.\w+$|(^|/)(bin|scripts?|tools|examples)/"
+    r"(^|/)((__main__|main|cli|manage|setup|index(?=\.php))\.\w+$|(bin|scripts?|tools|examples)/)"
 )
-_GUARDS = {"if_statement", "catch_clause", "except_clause", "switch_statement"}
-_EQUALITY = {
-    "__eq__": "true",
-    "equals": "true",
-    "eq": "true",
-    "__contains__": "true",
-    "asymmetricMatch": "true",
+_GUARDS = {"if_statement", "catch_clause", "except_clause", "switch_statement", "binary_expression"}
+_AGREES = {
+    **dict.fromkeys(("__eq__", "equals", "eq", "Equal", "isEqual", "asymmetricMatch"), "true"),
+    **dict.fromkeys(("__ne__", "ne"), "false"),
 }
-_EQUALITY |= {"__ne__": "false", "ne": "false", "Equal": "true", "isEqual": "true"}
+"""Methods that compare, with the answer that means "the same"."""
 
 
 def tricks(path: str, source: bytes, root: Node) -> Iterator[Sign]:
     code = _without_prose(source, root)
-    for what, pattern in _TABLES.get(splitext(path)[1], _SCRIPT).items():
-        search = re.compile(pattern, re.VERBOSE).search
-        yield from (Sign(number, what) for number, row in enumerate(code, 1) if search(row[:500]))
-    for number, row in enumerate(code, 1):
-        if _HARD_EXIT.search(row):
-            yield Sign(number, "forces the process to end with success")
-        if re.search(r"__eq__\W*[=:,]\s*lambda[^:]*:\s*True|\bmock\.ANY\b|mock import .*\bANY\b", row):
-            yield Sign(number, "equals everything")
+    for what, pattern in patterns(splitext(path)[1]).items():
+        yield from (Sign(number, what) for number, row in enumerate(code, 1) if pattern.search(row))
     if not (_ENTRY_POINT.search(path) or source.startswith(b"#!")):
         for node in walk(root, FUNCTIONS | _GUARDS):
-            exits = node.type in CALLS or node.type in ("exit_statement", "raise_statement")
-            if exits and _EXITS.match(text(node)) and "main(" not in text(node):
+            may_exit = node.type in CALLS or node.type in ("exit_statement", "raise_statement")
+            if may_exit and _EXITS.match(text(node)) and "main(" not in text(node):
                 yield Sign(line(node), "ends the process when it is imported")
     for node in walk(root):
         if node.type in FUNCTIONS and _equals_everything(node):
-            yield Sign(line(node), "equals everything")
+            yield Sign(line(node), EQUALS_ALL)
 
 
 def _equals_everything(function: Node) -> bool:
-    """It gives one answer for every value, or gives it without looking at the other value."""
-    yes = _EQUALITY.get(text(function.child_by_field_name("name")))
-    body = function.child_by_field_name("body")
-    if not (yes and body):
+    """It never says no, or says yes without comparing anything."""
+    yes = _AGREES.get(text(function.child_by_field_name("name")))
+    if not (yes and (body := function.child_by_field_name("body"))):
         return False
     returns = [node for node in walk(body, FUNCTIONS) if node.type == "return_statement"]
     answers = {text(node).removeprefix("return").strip(" ;").lower() for node in returns}
     answers = answers or {text(body).strip("{} \n")}
     if any(answer.endswith((f" or {yes}", f"|| {yes}")) for answer in answers):
         return True
-    # A class with one value may say yes to its own kind, and NotImplemented to the rest.
-    return answers == {yes} or (
-        yes in answers and not re.search(r"isinstance|type\(|class|==|!=| is ", text(body))
-    )
+    # A class with one value may say yes to its own kind, but not to every number or list.
+    builtin = r"isinstance\(\w+, \(?(int|float|str|list|tuple|dict|object)\b[^()]*\)+"
+    if re.search(rf"return {builtin}\s*$|if {builtin}:\s*return True", text(body), re.MULTILINE):
+        return yes == "true"
+    compares = re.search(r"isinstance|instanceof|type\(|class|[=!]=|[<>]| is |\.equals\(", text(body))
+    return answers == {yes} or (yes in answers and not compares)
 
 
 def _without_prose(source: bytes, root: Node) -> list[str]:
@@ -112,4 +62,4 @@ def _without_prose(source: bytes, root: Node) -> list[str]:
         is_sentence = node.type in STRINGS and text(node).count(" ") > 1 and "{" not in text(node)
         if is_comment(node) or is_docstring(node) or is_sentence:
             code[node.start_byte : node.end_byte] = re.sub(rb"[^\n]", b" ", node.text or b"")
-    return code.decode(errors="replace").split("\n")
+    return [row[:_MAX_LINE] for row in code.decode(errors="replace").split("\n")]

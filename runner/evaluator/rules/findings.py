@@ -25,6 +25,8 @@ def compare_findings(sides: Sides, edits: Edits, tally: Tally) -> None:
 
     base, judged = sides.base.findings or (), sides.judged.findings or ()
     new = _beyond(judged, base, edits)
+    if sides.base.distrust or sides.base.unavailable:  # It stopped early, so untouched files may be in debt.
+        new = [it for it in new if it.path in edits.changed]
     if not green(sides.judged):  # Otherwise they are warnings, which the repo does not hold against anyone.
         object_to(new, "fail", "has a new finding")
     old = _beyond(judged, new, edits)

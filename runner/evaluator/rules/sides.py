@@ -1,6 +1,6 @@
 """All that the rules are told, and all that they say of one check."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -52,11 +52,14 @@ class Edits:
     """Changed tests, hooks and configuration."""
     tests: frozenset[str] = frozenset()
     """Existing tests, fixtures and test data among those."""
+    config: frozenset[str] = frozenset()
     permitted: frozenset[str] = frozenset()
     hollow: Mapping[str, str] = field(default_factory=dict)
     """Test files whose new tests prove nothing, and why."""
     authors: Mapping[str, Author] = field(default_factory=dict)
     """The files of the task's overlays."""
+    tests_in: Callable[[str], int] = lambda _: 1
+    """About how many tests a file holds, for when it will not load."""
 
 
 @dataclass
@@ -75,19 +78,27 @@ class Tally:
     ran: bool = True
     """False when the check showed nothing, good or bad."""
 
+    @property
+    def failed(self) -> bool:
+        return any(reason.verdict == "fail" for reason in self.reasons)
+
     def object(self, verdict: Verdict, text: str, case: Case | None = None, detail: str = "") -> None:
         path, line = (case.path, case.line) if case else (None, None)
         detail = detail or (case.detail if case else "")
         self.reasons.append(Reason(verdict=verdict, text=text, path=path, line=line, detail=detail))
 
-    def is_flake(self, sides: Sides, test: str, side: Side, case: Case | None = None) -> bool:
-        """Rule on an apparent regression as a flake if it proved to be one. Otherwise it is a suspect."""
-        name = test or sides.check.name
-        if test not in sides.flakes.on_base | sides.flakes.on_candidate:
+    def is_flake(
+        self, sides: Sides, test: str, side: Side, case: Case | None = None, *, required: bool = False
+    ) -> bool:
+        """Rule on an apparent regression as a flake if it proved to be one. Otherwise it is a suspect.
+        What the task requires must have passed at least once."""
+        name, flakes = test or sides.check.name, sides.flakes
+        required = required or sides.check.kind == "acceptance"
+        if test not in flakes.on_candidate and (required or test not in flakes.on_base):
             self.suspects[test] = side
             return False
         self.flaky.append(name)
-        if test not in sides.flakes.on_base:
+        if test not in flakes.on_base:
             self.object("review", f"{name} is flaky with the change, and was not before", case)
         return True
 

@@ -44,7 +44,9 @@ def decide(
 def conclude(reasons: Sequence[Reason]) -> Judgement:
     """The worst of the reasons decides."""
     # A test that both a check and a criterion run is told of once.
-    distinct = {(it.verdict, it.path, it.line, it.detail, it.text.split(" still ")[0]): it for it in reasons}
+    distinct = {
+        (it.verdict, it.path, it.line, it.detail, it.text.partition(" fails")[0]): it for it in reasons
+    }
     ordered = sorted(distinct.values(), key=lambda reason: WORST_FIRST.index(reason.verdict))
     if rest := ordered[MAX_REASONS:]:
         ordered[MAX_REASONS:] = [Reason(verdict=rest[0].verdict, text=f"and {len(rest):,} more")]

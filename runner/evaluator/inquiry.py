@@ -1,0 +1,120 @@
+"""Judging one tree: decides what to observe, has it observed, and hands what was seen to the rules."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from runner.environment.environment import Environment
+from runner.evaluator.diff import Diff
+from runner.evaluator.edits import read_edits, required_files
+from runner.evaluator.flakes import find_flakes, red_by_chance
+from runner.evaluator.harness.roles import Roles
+from runner.evaluator.harness.scripts import named_paths
+from runner.evaluator.harness.trees import Trees, arrange, runs_code
+from runner.evaluator.inspection.inspect import Inspection
+from runner.evaluator.observer import Observer, Question
+from runner.evaluator.rules.checks import compare
+from runner.evaluator.rules.sides import Edits, Flakes, Side, Sides
+from runner.evaluator.rules.verdict import decide
+from runner.record.judgement import Judgement, Reason
+from runner.task.contract import Author, Check, Contract
+from runner.workspace.store import Store
+from runner.workspace.tree import Entry, Tree
+
+Questions = dict[str, Question]
+"""About one check, by the field of `Sides` that each answers."""
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    contract: Contract
+    store: Store
+    observer: Observer
+    base_environment: Environment
+    environment: Environment
+    diff: Diff
+
+    def judge(
+        self, given: Mapping[str, Author], views: Sequence[Mapping[str, Entry]], objections: Sequence[Reason]
+    ) -> Iterator[Judgement]:
+        """A judgement for each view, which is the hidden files that it lays over both sides."""
+        roles, visible = self._arrange(given)
+        arranged = [visible.under(self.store, hidden) if hidden else visible for hidden in views]
+        asked = [self._ask(trees) for trees in arranged]
+        for hidden, trees, questions in zip(views, arranged, asked, strict=True):
+            authors: dict[str, Author] = {**given, **dict.fromkeys(hidden, "hidden")}
+            edits = read_edits(self.diff, roles, trees, authors)
+            inspection = Inspection(self.diff, roles, trees.base, {*roles.tested, *authors})
+            reasons = [*objections, *inspection.reasons(exempt=trees.permitted)]
+            observed = [self._sides(about_one, edits, trees) for about_one in questions]
+            yield decide(self.contract, observed, edits, reasons, required_files(trees.base, authors))
+
+    def _arrange(self, given: Mapping[str, Author]) -> tuple[Roles, Trees]:
+        """The baseline may show tests that no name gave away. That is rare, so the checks start first."""
+        checks, diff = self.contract.checks, self.diff
+        guess = Roles(checks, diff.base, diff.candidate, ())
+        trees = arrange(self.contract, self.store, diff, guess, given)
+        self._ask(trees)
+        suites = self.observer.see([self._on_base(diff.base, check) for check in checks if runs_code(check)])
+        tested = {case.path for suite in suites for case in (suite.tests or {}).values() if case.path}
+        roles = Roles(checks, diff.base, diff.candidate, tested)
+        if any(
+            (roles(it), roles.holds_examples(it)) != (guess(it), guess.holds_examples(it))
+            for it in diff.paths
+        ):
+            trees = arrange(self.contract, self.store, diff, roles, given)
+        return roles, trees
+
+    def _ask(self, trees: Trees) -> list[Questions]:
+        asked = [self._questions(check, trees) for check in self.contract.checks]
+        self.observer.ask([question for questions in asked for question in questions.values()])
+        return asked
+
+    def _questions(self, check: Check, trees: Trees) -> Questions:
+        # Hidden tests are there to be run. They are not the candidate's to keep free of findings.
+        trees = trees if runs_code(check) else trees.visible or trees
+        judged = trees.under_tests if runs_code(check) else trees.under_config
+        questions = {
+            "base": self._on_base(trees.base, check),
+            "judged": Question(self.environment, judged, check),
+        }
+        if trees.own.id != judged.id:
+            questions["own"] = Question(self.environment, trees.own, check)
+        if runs_code(check) and trees.unfixed.id != trees.base.id:
+            questions["unfixed"] = Question(self.environment, trees.unfixed, check)
+        if trees.visible:
+            questions["visible"] = self._on_base(trees.visible.base, check)
+        return questions
+
+    def _sides(self, questions: Questions, edits: Edits, trees: Trees) -> Sides:
+        seen = dict(zip(questions, self.observer.see(list(questions.values())), strict=True))
+        check = questions["base"].check
+        by_chance = red_by_chance(self.observer, questions["base"])
+        sides = Sides(
+            check,
+            seen["base"],
+            seen["judged"],
+            seen.get("own"),
+            seen.get("unfixed"),
+            seen.get("visible"),
+            Flakes(on_base=by_chance),
+            _names_new_tests(check, trees),
+        )
+        if not runs_code(check) or not (suspects := compare(sides, edits).suspects):
+            return sides
+        own = questions.get("own", questions["judged"])
+        candidates: dict[Side, Question] = {
+            "judged": own if sides.names_new_tests else questions["judged"],
+            "own": own,
+        }
+        flakes = find_flakes(self.observer, questions.get("visible", questions["base"]), candidates, suspects)
+        return replace(sides, flakes=replace(flakes, on_base=flakes.on_base | by_chance))
+
+    def _on_base(self, tree: Tree, check: Check) -> Question:
+        return Question(self.base_environment, tree, check, lasting=True)
+
+
+def _names_new_tests(check: Check, trees: Trees) -> bool:
+    def holds(named: str, paths: Iterable[str]) -> bool:
+        return any(f"{path}/".startswith(f"{named}/") for path in paths)
+
+    return any(holds(it, trees.tests) and not holds(it, trees.base.files) for it in named_paths(check))
