@@ -7,7 +7,7 @@ from pathlib import Path
 import tomli_w
 
 from runner.environment.own_system import DEVCONTAINERS
-from runner.environment.setup import resources, system
+from runner.environment.spec import resources, system
 from runner.errors import RunError
 from runner.evaluator.observation import Observation
 from runner.evaluator.rules.sides import ending, green

@@ -5,7 +5,7 @@ import base64
 import netrc
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -52,7 +52,7 @@ def public(indexes: Iterable[Index]) -> dict[str, str]:
     return {name: _LOGIN.sub("", value) for index in indexes for name, value in index.variables.items()}
 
 
-def access(indexes: list[Index], settings: Settings | None = None) -> Access:
+def access(indexes: Sequence[Index], settings: Settings | None = None) -> Access:
     """With `settings`, it holds what they grant to set-up."""
     proxies = Index({name: os.environ[name] for name in _PROXIES if os.environ.get(name)})
     env = public([proxies, *indexes])

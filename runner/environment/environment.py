@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from runner.environment.access import access
 from runner.environment.plan import Plan
 from runner.environment.prepare import Recording, preparation, run_steps, without_bytecode
-from runner.environment.steps import Step
+from runner.environment.steps import Step, named_files
 from runner.environment.toolchain import Index
 from runner.workspace.checkout import Checkout, Owner
 from runner.workspace.tree import Tree
 from sandboxes.protocol import Engine, Output, Sandbox, Spec
+
+_LISTS = (".txt", ".in", ".lock")
 
 
 @dataclass(frozen=True)
@@ -79,5 +81,8 @@ class Environment:
         if tree.id == self.tree.id:
             return ()
         old, new = self.plan.dependencies, self.plan.again(tree).dependencies
-        differing = (path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
+        differing = {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
+        differing |= {
+            path for path in named_files(self.plan, self.tree) if path.endswith(_LISTS)
+        } - old.keys()
         return tuple(sorted(path for path in differing if tree.files.get(path) != self.tree.files.get(path)))

@@ -16,6 +16,8 @@ _FOREIGN = re.compile(
     | tests? | testing | __tests__ | test[-_]?data | dist | build )/""",
     re.VERBOSE | re.IGNORECASE,
 )
+_TEST = re.compile(r"(?i)(?:test|spec)[^/]*$")
+_TOP_TEST = re.compile(r"(?:tests?/)?test_[^/]*$")
 
 
 def package_folders(toolchain: Toolchain, tree: Tree, needs: Needs, named: Collection[str]) -> list[str]:
@@ -27,14 +29,16 @@ def package_folders(toolchain: Toolchain, tree: Tree, needs: Needs, named: Colle
         if manifest.match(name) and (folder in named or not _FOREIGN.search(f"{folder}/"))
     }
     programs = {call.words[0] for command in needs.commands for call in calls(command)}
-    loose = (path for path in needs.tests if path.endswith(toolchain.SUFFIXES) and not owner(path, found))
+    tests = [*filter(_TEST.search, needs.tests), *filter(_TOP_TEST.match, tree.files)]
+    loose = (path for path in tests if path.endswith(toolchain.SUFFIXES) and not owner(path, found))
     if any(loose) or (not found and programs & set(toolchain.PROGRAMS)):
         found.add(".")
     return sorted(found, key=lambda folder: (folder != ".", folder.count("/"), folder))
 
 
-def has_sources(toolchain: Toolchain, tree: Tree) -> bool:
-    return any(path.endswith(toolchain.SUFFIXES) and not path.startswith(".") for path in tree.files)
+def has_sources(toolchain: Toolchain, tree: Tree, needs: Needs) -> bool:
+    sources = (path for path in (*needs.tests, *tree.files) if path.endswith(toolchain.SUFFIXES))
+    return any(path.startswith("test") or not _FOREIGN.search(path) for path in sources)
 
 
 def within(path: str, folder: str) -> bool:

@@ -56,7 +56,7 @@ class Plan:
         """The same checks, with what another tree needs for them."""
         needs = replace(self.needs, packages=(*self.needs.packages, *more_packages))
         found = _packages(tree, needs, self.settings)
-        return replace(self, by_language=_needed(found, self.not_run), needs=needs)
+        return replace(self, by_language=_needed(found, self.not_run, needs), needs=needs)
 
 
 def detect(
@@ -84,7 +84,11 @@ def detect(
     checks = _detected_checks(found) if needs.checks else named
     chosen = _chosen(checks, [posixpath.normpath(entry) for entry in settings.only])
     not_run = tuple(check.name for check in checks if check not in chosen)
-    return Plan(_needed(found, not_run), tuple(chosen), not_run, settings, own, needs)
+    found = _needed(found, not_run, needs)
+    not_run += tuple(
+        text for packages in found.values() for it in packages for text in it.not_run if needs.checks
+    )
+    return Plan(found, tuple(chosen), not_run, settings, own, needs)
 
 
 def _own_setup(settings: Settings, own: OwnSystem | None) -> tuple[str, ...] | None:
@@ -96,7 +100,7 @@ def _packages(tree: Tree, needs: Needs, settings: Settings) -> Packages:
     named = {posixpath.normpath(folder) for folder in (*settings.only, *in_checks)}
     folders = {name: package_folders(each, tree, needs, named) for name, each in TOOLCHAINS.items()}
     if not any(found for name, found in folders.items() if name != FALLBACK):
-        folders |= {name: ["."] for name, each in TOOLCHAINS.items() if has_sources(each, tree)}
+        folders |= {name: ["."] for name, each in TOOLCHAINS.items() if has_sources(each, tree, needs)}
     languages = [name for name in TOOLCHAINS if folders[name]]
     extra = [_with_language(package, languages) for package in needs.packages]
     found = {}
@@ -158,8 +162,10 @@ def _chosen(checks: Sequence[Check], only: Sequence[str]) -> list[Check]:
     return [check for check in checks if not only or any(names(entry, check) for entry in only)]
 
 
-def _needed(found: Packages, not_run: Sequence[str]) -> Packages:
+def _needed(found: Packages, not_run: Sequence[str], needs: Needs) -> Packages:
     """Without the packages whose checks are all left out, unless a chosen one above or below may use them."""
+    if needs.own_setup or not not_run:
+        return found
     left_out = {check.folder for check in _detected_checks(found) if check.name in not_run}
     in_use = {check.folder for check in _detected_checks(found) if check.name not in not_run}
     unused = {folder for folder in left_out if not any(_overlap(folder, other) for other in in_use)}

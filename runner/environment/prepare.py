@@ -1,12 +1,14 @@
 """Prepare: what makes one tree runnable in one sandbox. It is offline, and on every run's hot path."""
 
+import json
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from runner.environment.cache import cached_folder, digest
+from runner.environment.folders import below
 from runner.environment.plan import Plan
 from runner.environment.steps import Step, steps
 from runner.environment.toolchain import Package
@@ -15,10 +17,10 @@ from sandboxes.protocol import DEPENDENCIES, WORKSPACE, Output, Sandbox
 
 TIMEOUT = 1800
 _MAX_RECORDING = 64 * 2**20
-_STAMP, _ARCHIVE = "/tmp/before-prepare", "/tmp/prepared.tar"
+_STAMP, _NAMES, _ARCHIVE = "/tmp/before-prepare", "/tmp/prepared.names", "/tmp/prepared.tar"
 _PACK = (
-    f"find {DEPENDENCIES} {WORKSPACE} -cnewer {_STAMP} ! -type d ! -name '*.pyc' -print0"
-    f" | tar --null --files-from - -cPf {_ARCHIVE}"
+    f"find {DEPENDENCIES} {WORKSPACE} -cnewer {_STAMP} ! -type d ! -name '*.pyc' -print0 > {_NAMES}"
+    f" && tar --null --files-from {_NAMES} -cPf {_ARCHIVE} || rm -f {_ARCHIVE}"
 )
 
 
@@ -32,6 +34,17 @@ class Recording:
     @property
     def archive(self) -> Path:
         return self.folder / "files.tar"
+
+    @property
+    def overwritten(self) -> Path:
+        """The base's version of each workspace file in the archive."""
+        return self.folder / "overwritten.json"
+
+    def serves(self, built_from: object, tree: Tree) -> bool:
+        if not self.archive.exists() or digest(built_from) != self.built_from:
+            return False
+        versions = json.loads(self.overwritten.read_bytes())
+        return versions == _versions(tree, versions)
 
     @property
     def failure(self) -> Path:
@@ -49,16 +62,25 @@ def record(
         draft,
     ):
         if draft:
-            made = Recording(built_from, draft)
             with start() as sandbox:
-                output = run_steps(sandbox, [Step(f"touch {_STAMP}"), *steps(package, package.prepare)])
-                if not output.ok:
-                    made.failure.write_text(output.text)
-                elif sandbox.run(_PACK, timeout=TIMEOUT).ok and (
-                    archive := sandbox.read(_ARCHIVE, limit=_MAX_RECORDING)
-                ):
-                    made.archive.write_bytes(archive)
+                _fill(Recording(built_from, draft), sandbox, steps(package, package.prepare), tree)
     return Recording(built_from, folder)
+
+
+def _fill(recording: Recording, sandbox: Sandbox, todo: Sequence[Step], tree: Tree) -> None:
+    if not (output := run_steps(sandbox, [Step(f"touch {_STAMP}"), *todo])).ok:
+        recording.failure.write_text(output.text)
+        return
+    sandbox.run(_PACK, timeout=TIMEOUT)
+    archive, names = (sandbox.read(path, limit=_MAX_RECORDING) for path in (_ARCHIVE, _NAMES))
+    if archive and names:
+        paths = below(WORKSPACE, names.decode(errors="replace").split("\0"))
+        recording.overwritten.write_text(json.dumps(_versions(tree, paths)))
+        recording.archive.write_bytes(archive)
+
+
+def _versions(tree: Tree, paths: Iterable[str]) -> dict[str, str | None]:
+    return {path: tree.files[path].blob if path in tree else None for path in paths}
 
 
 def preparation(
@@ -75,7 +97,7 @@ def preparation(
             todo += steps(package, package.prepare)
         elif package.runs_unprepared and recording.failure.exists():
             continue
-        elif recording.archive.exists() and digest(package.built_from(tree, base)) == recording.built_from:
+        elif recording.serves(package.built_from(tree, base), tree):
             files[archive := f"/tmp/prepared-{number}.tar"] = recording.archive.read_bytes()
             todo.append(Step(f"tar -xPmf {archive} && rm {archive}"))
         else:

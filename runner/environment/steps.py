@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from runner.environment.command import calls
 from runner.environment.folders import within
 from runner.environment.plan import Plan
 from runner.environment.toolchain import Package, inside
@@ -12,7 +13,26 @@ from runner.workspace.tree import Entry, Tree
 from sandboxes.protocol import WORKSPACE
 
 _WORD = re.compile(r"[\w./*@+-]+")
-_SCRIPTS = (".sh", ".bash", ".txt", ".in", ".mk", "Makefile")
+_NO_PATH = re.compile(
+    r"#.*|\[[^]]*\]|(?:\bcd|--(?:extra|group|with|without|only)|-[EG])[ =]\S+|(?<!\S)-[rce]"
+)
+_OTHER_MANIFESTS = (
+    *(
+        "Gemfile*",
+        "*.gemspec",
+        "pom.xml",
+        "*.gradle",
+        "*.gradle.kts",
+        "*.sbt",
+        "*.csproj",
+        "mix.exs",
+        "mix.lock",
+    ),
+    *("*.cabal", "pubspec.*", "Package.swift", "conanfile.*", "vcpkg.json", "environment.y*ml", "cpanfile"),
+)
+"""No toolchain reads these, and a `setup` line that does need not name them."""
+_COPIERS = ("cp", "rsync", "tar")
+_SCRIPTS = (".sh", ".bash", ".txt", ".in", "Makefile")
 
 
 @dataclass(frozen=True)
@@ -40,22 +60,31 @@ def setup_steps(plan: Plan) -> list[Step]:
 
 def named_files(plan: Plan, tree: Tree) -> dict[str, Entry]:
     """The files that the user's `setup` lines name, and those that these name in turn. A package's own
-    folder is left out: its manifests key the cache already."""
+    folder counts only when it is copied: an installer reads its manifests, which key the cache already."""
     packages = {".", *(package.folder for package in plan.packages)}
-    found: dict[str, Entry] = {}
+    found = {path: tree.files[path] for path in (tree.matching(*_OTHER_MANIFESTS) if plan.setup else ())}
     texts = [(".", line) for line in plan.setup or ()]
     while texts:
         folder, text = texts.pop()
-        for path in _mentioned(tree, text, [".", folder, *re.findall(r"\bcd\s+([\w./-]+)", text)], packages):
-            if path not in found and path.endswith(_SCRIPTS):
-                texts.append((inside(path, ".."), tree.text(path)))
+        copies = any(call.words[0] in _COPIERS for call in calls(text))
+        paths = _mentioned(text, [".", folder, *re.findall(r"\bcd\s+([\w./-]+)", text)])
+        named = (path for path in paths if copies or not any(within(each, path) for each in packages))
+        for path in tree.matching(*("*" if path == "." else f"/{path}" for path in named)):
+            if path not in found and path in paths and path.endswith(_SCRIPTS):
+                texts.append((inside(path, ".."), _recipes(path, tree.text(path), text)))
             found[path] = tree.files[path]
     return found
 
 
-def _mentioned(tree: Tree, text: str, folders: Sequence[str], packages: set[str]) -> list[str]:
-    words = {word.removeprefix(f"{WORKSPACE}/") for word in _WORD.findall(re.sub(r"(?<!\S)-[rce]", "", text))}
+def _mentioned(text: str, folders: Sequence[str]) -> set[str]:
+    words = {word.replace(WORKSPACE, ".") for word in _WORD.findall(_NO_PATH.sub(" ", text))}
     words |= {"Makefile"} if "make" in words else set()
-    paths = {inside(folder, word) for folder in folders for word in words if word.strip("*/")}
-    paths = {path for path in paths if not any(within(package, path) for package in packages)}
-    return tree.matching(*(f"/{path}" for path in sorted(paths)))
+    return {inside(folder, word) for folder in folders for word in words if word.strip("*/")}
+
+
+def _recipes(path: str, content: str, command: str) -> str:
+    """Of a Makefile, only the targets that the command names: the others name every source folder."""
+    if not path.endswith("Makefile"):
+        return content
+    rules = re.findall(r"(?m)^([\w.-]+):(.*(?:\n\t.*)*)", content)
+    return "\n".join(rule for target, rule in rules if target in command.split())

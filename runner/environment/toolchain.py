@@ -70,6 +70,8 @@ class Package:
     """More variables for a sandbox without network."""
     programs: tuple[Path, ...] = ()
     """Programs of the host that the commands may use. Each is shown read-only in `HOST_PROGRAMS`."""
+    not_run: tuple[str, ...] = ()
+    """What its developers also run and no check does, each with the reason."""
 
 
 HOST_PROGRAMS = "/host-programs"

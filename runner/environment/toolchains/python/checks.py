@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from runner.environment.folders import below, within
-from runner.environment.toolchains.python.jobs import Job
+from runner.environment.toolchains.python.job import Job
 from runner.environment.toolchains.python.layout import modules
 from runner.environment.toolchains.python.project import Project
 from runner.environment.toolchains.python.requirements import name_of
@@ -38,6 +38,7 @@ _DROPPED = re.compile(
     r"|show-source|verbose|quiet|outputjson)$|-[vq]+$"
 )
 _DROPPED_WITH_VALUE = re.compile(r"--(?:output-format|format|output-file|cache-dir|junit-xml|[\w-]+-report)$")
+_TAKES_A_PATH = ("--exclude", "--extend-exclude", "--per-file-ignores", "--config", "--config-file")
 _PYTEST_OPTION = re.compile(r"(?:-[mcpW]|--(?:ignore|deselect|ds|doctest-glob|import-mode|asyncio-mode))$")
 _DEFAULT_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 
@@ -105,7 +106,13 @@ def _use(project: Project, jobs: Sequence[Job], tool: str) -> Use | None:
 
 
 def _command(project: Project, tool: str, given: Sequence[str]) -> list[str]:
-    arguments = list(_kept(given[1:] if given[:1] == ("check",) else given))
+    # A path that is not there is a pattern, a subcommand, or meant for another folder.
+    arguments = [
+        word
+        for before, word in pairwise(["", *_kept(given)])
+        if word.startswith("-") or _is_value(before, word) or project.exists(word)
+        if word != "check"
+    ]
     settings = (configuration(project, tool) or ("", {}))[1]
     has_targets = any(
         word in ("-p", "-m", "--package", "--module") or _is_target(project, before, word)
@@ -115,12 +122,22 @@ def _command(project: Project, tool: str, given: Sequence[str]) -> list[str]:
         return ["ruff", "check", "--no-fix", *arguments, *([] if has_targets else ["."])]
     if tool != "mypy" or has_targets or settings.keys() & {"files", "packages", "modules"}:
         return [tool, *arguments]
-    return ["mypy", *arguments, *targets] if (targets := modules(project)) else []
+    members = (Project(project.tree, folder, project.folders) for folder in _nested(project).values())
+    targets = modules(project) or below(project.folder, (it.path(m) for it in members for m in modules(it)))
+    return ["mypy", *arguments, *targets] if targets else []
+
+
+def _nested(project: Project) -> dict[str, str]:
+    """The packages inside this one: their folders from here, and from the root."""
+    return {name: project.path(name) for name in below(project.folder, project.folders) if name != "."}
+
+
+def _is_value(before: str, word: str) -> bool:
+    return before in _TAKES_A_PATH or (before.startswith("-") and not re.search(r"[/*]", word))
 
 
 def _is_target(project: Project, before: str, word: str) -> bool:
-    is_value = before in ("--exclude", "--extend-exclude", "--config", "--config-file")
-    return not is_value and not word.startswith("-") and project.exists(word)
+    return before not in _TAKES_A_PATH and not word.startswith("-") and project.exists(word)
 
 
 def _kept(arguments: Sequence[str]) -> Iterator[str]:
@@ -156,7 +173,7 @@ def _tests(project: Project, jobs: Sequence[Job], given: Sequence[str]) -> tuple
         targets = [*filter(project.exists, searched), *missed]
     if files and "python_files" not in settings and not any(map(_DEFAULT_TEST_FILE.search, files)):
         options += ["-o", "python_files=test*.py *_test.py *_tests.py"]
-    nested = [f"--ignore={folder}" for folder in below(project.folder, project.folders) if folder != "."]
+    nested = [f"--ignore={folder}" for folder in _nested(project)]
     origin = config[0] if config else pytest.origin if pytest else project.path(files[0])
     return "pytest", Use(origin, ("python", "-m", "pytest", *options, *nested, *targets))
 

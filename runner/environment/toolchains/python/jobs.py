@@ -3,17 +3,15 @@
 import ast
 import re
 import shlex
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator
 
-from runner.environment.command import Call, calls
+from runner.environment.toolchains.python.job import PRE_COMMIT, Job, with_defaults
 from runner.environment.toolchains.python.project import Project
+from runner.environment.toolchains.python.requirements import parse
 from runner.environment.toolchains.python.setup_py import parse_script
-from runner.environment.toolchains.python.source import dig, strings, table, tables
+from runner.environment.toolchains.python.source import strings, table, tables
+from runner.environment.toolchains.python.tox import tox_jobs
 
-_CONDITION = re.compile(r"([\w.!{},\s-]+):\s+(.*)")
-_REFERENCE = re.compile(r"\{\[([^]]+)\](\w+)\}")
 _HOOKS = {
     "ruff": "ruff check",
     "ruff-check": "ruff check",
@@ -23,106 +21,10 @@ _HOOKS = {
 }
 
 
-@dataclass(frozen=True)
-class Job:
-    """Commands, with what is installed for them."""
-
-    origin: str
-    name: str
-    commands: tuple[str, ...]
-    requirements: tuple[str, ...] = ()
-    """Lines of a requirements file."""
-    env: Mapping[str, str] = field(default_factory=dict)
-    default: bool = False
-    """It is how the tests are run, unless one asks otherwise."""
-
-    @property
-    def calls(self) -> list[Call]:
-        return [call for command in self.commands for call in calls(command)]
-
-
 def jobs(project: Project, python: str) -> list[Job]:
     """The most telling first. `python` is a version such as `3.12`."""
-    found = [*_tox_ini(project, python), *_tox_toml(project), *_hatch(project), *_nox(project)]
+    found = [*tox_jobs(project, python), *_hatch(project), *_nox(project)]
     return [*found, *_scripts(project), *_pre_commit(project), *_workflows(project)]
-
-
-def _tox_ini(project: Project, python: str) -> Iterator[Job]:
-    origin = "tox.ini" if "tox.ini" in project else "setup.cfg"
-    config = project.ini(origin)
-    envs = " ".join(table(config, "tox").get(key, "") for key in ("envlist", "env_list"))
-    by_factor = [name for name in ("lint", "flake8", "ruff", "mypy", "typing", "types") if name in envs]
-    sections = [name.removeprefix("testenv:") for name in config if name.startswith("testenv:")]
-    for name in dict.fromkeys(["", *sections, *by_factor]):
-        interpreter = {"py", "py3", f"py{python.replace('.', '')}", f"py{python}", python, "linux"}
-        factors = set(re.split(r"[-{},]", name)) if name else {*interpreter, "test", "tests"}
-
-        def setting(key: str, name: str = name, factors: set[str] = factors) -> list[str]:
-            section = table(config, f"testenv:{name}")
-            return _tox_lines(config, section.get(key, table(config, "testenv").get(key, "")), factors)
-
-        extras = [each for line in setting("extras") for each in re.split(r"[,\s]+", line)]
-        groups = [line for group in setting("dependency_groups") for line in project.group(group)]
-        pairs = (line.partition("=") for line in setting("setenv") + setting("set_env"))
-        yield Job(
-            origin,
-            name,
-            tuple(line.lstrip("-! ") for line in setting("commands")),
-            (*setting("deps"), *groups, *(f".[{extra}]" for extra in extras)),
-            {key.strip(): value.strip() for key, _, value in pairs},
-            default=not name,
-        )
-
-
-def _tox_lines(config: Mapping[str, Any], value: str, factors: set[str]) -> list[str]:
-    for _ in range(3):
-        value = _REFERENCE.sub(lambda found: str(dig(config, *found.groups()) or ""), value[:20_000])
-    lines = []
-    for line in strings(re.sub(r"\\\n", " ", value)):
-        if conditional := _CONDITION.fullmatch(line):
-            line = conditional[2] if _holds(conditional[1], factors) else ""
-        line = re.sub(r"\{(?:toxinidir|tox_root)\}(?:/|\{/\})", "", line)
-        line = re.sub(r"\{(?:toxinidir|tox_root)\}", ".", line).replace("{/}", "/")
-        lines.append(_with_defaults(re.sub(r"\{env_?python\}", "python", line)))
-    return strings(lines)
-
-
-def _holds(condition: str, factors: set[str]) -> bool:
-    """`py{311,312}-!pypy,lint` holds if, for one alternative, every factor does."""
-    flat = condition.replace(" ", "")
-    for _ in range(4):
-        flat = re.sub(
-            r"([^,{}]*)\{([^{}]*)\}([^,{}]*)",
-            lambda found: ",".join(found[1] + each + found[3] for each in found[2].split(",")),
-            flat[:500],
-        )
-    alternatives = (each.split("-") for each in flat.split(","))
-    return any(all((f.lstrip("!") in factors) != f.startswith("!") for f in each) for each in alternatives)
-
-
-def _with_defaults(command: str) -> str:
-    return re.sub(r"\{(?:posargs|args)(?::([^{}]*))?\}|\[\]$", lambda found: found[1] or "", command)
-
-
-def _tox_toml(project: Project) -> Iterator[Job]:
-    origin = "tox.toml" if "tox.toml" in project else "pyproject.toml"
-    config = project.toml(origin) if origin == "tox.toml" else table(project.pyproject, "tool", "tox")
-    for name, env in {"": table(config, "env_run_base"), **table(config, "env")}.items():
-        commands = dig(env, "commands")
-        words = (_tox_words(command) for command in (commands if isinstance(commands, list) else ()))
-        groups = [line for group in strings(env, "dependency_groups") for line in project.group(group)]
-        requirements = (*strings(env, "deps"), *groups, *(f".[{extra}]" for extra in strings(env, "extras")))
-        yield Job(origin, name, tuple(map(shlex.join, words)), requirements, default=not name)
-
-
-def _tox_words(command: Any) -> list[str]:
-    parts = command if isinstance(command, list) else ()
-    return [
-        word
-        for part in parts
-        for word in strings(part, "default") or strings(_with_defaults(str(part)))
-        if "{" not in word
-    ]
 
 
 def _hatch(project: Project) -> Iterator[Job]:
@@ -132,7 +34,7 @@ def _hatch(project: Project) -> Iterator[Job]:
         scripts = table(env, "scripts")
         requirements = [*strings(env, "dependencies"), *strings(env, "extra-dependencies")]
         requirements += [f".[{extra}]" for extra in strings(env, "features")]
-        commands = (_with_defaults(line) for script in scripts for line in strings(scripts, script))
+        commands = (with_defaults(line) for script in scripts for line in strings(scripts, script))
         yield Job(origin, "test" if name == "default" else name, tuple(commands), tuple(requirements))
 
 
@@ -161,7 +63,9 @@ def _workflows(project: Project) -> Iterator[Job]:
     for name in project.files:
         if name.startswith(".github/workflows/") or name == ".gitlab-ci.yml":
             lines = (re.sub(r"^(?:-\s+)?(?:run:\s*)?", "", line) for line in _shell_lines(project.text(name)))
-            yield Job(name, "", tuple(lines))
+            installed = re.findall(r"pip3? install (.*)", project.text(name))
+            words = (word.strip("'\"") for line in installed for word in line.split())
+            yield Job(name, "workflow", tuple(lines), tuple(filter(parse, words)))
 
 
 def _shell_lines(text: str) -> list[str]:
@@ -172,13 +76,12 @@ def _shell_lines(text: str) -> list[str]:
 
 
 def _pre_commit(project: Project) -> Iterator[Job]:
-    origin = ".pre-commit-config.yaml"
-    if origin not in project:
+    if PRE_COMMIT not in project:
         return
     import yaml
 
     try:
-        config = yaml.load(project.text(origin), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        config = yaml.load(project.text(PRE_COMMIT), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError):
         return
     for repo in tables(config, "repos"):
@@ -192,4 +95,4 @@ def _pre_commit(project: Project) -> Iterator[Job]:
             arguments = strings(hook, "args") if "args" in hook else default
             pin = [f"{command.split()[0]}=={version[1]}"] if version and "entry" not in hook else []
             requirements = (*pin, *strings(hook, "additional_dependencies"))
-            yield Job(origin, "", (f"{command} {shlex.join(arguments)}",), requirements)
+            yield Job(PRE_COMMIT, "", (f"{command} {shlex.join(arguments)}",), requirements)

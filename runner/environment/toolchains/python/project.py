@@ -85,8 +85,16 @@ class Project(Source):
         for name in self.requirements_files:
             # Beside a manifest, a requirements.txt is what its developers happen to install.
             plain: Role = "tools" if self.buildable and not self.dynamic else "runtime"
-            found += requirements_file(self, name, plain if _RUNTIME_FILE.fullmatch(name) else role_of(name))
+            role = plain if _RUNTIME_FILE.fullmatch(name) else role_of(name)
+            # Compiled, a list of development tools also holds all that the documentation's builder needs.
+            if role == "tools" and "dev" in name and "# via" in self.text(name) and self._has_test_list:
+                role = "extra"
+            found += requirements_file(self, name, role)
         return [listed for listed in found if listed.lines]
+
+    @property
+    def _has_test_list(self) -> bool:
+        return "tests" in map(role_of, self.requirements_files)
 
     def _listed(self, file: str, role: Role, lines: list[str], name: str = "") -> Listed:
         return Listed(self.path(file), role, tuple(lines), name)
@@ -106,7 +114,7 @@ class Project(Source):
             yield self._listed(file, role_of(name), strings(extras, name), name)
         for name in table(self.pyproject, "dependency-groups"):
             default = name in strings(tool, "uv", "default-groups") and role_of(name) == "extra"
-            yield self._listed(file, "tools" if default else role_of(name), self.group(name))
+            yield self._listed(file, "tools" if default else role_of(name), self.group(name), name)
         yield self._listed(file, "tools", strings(tool, "uv", "dev-dependencies"))
         yield self._listed(file, "tools", strings(tool, "rye", "dev-dependencies"))
         yield self._listed(file, "constraints", strings(tool, "uv", "constraint-dependencies"))

@@ -21,7 +21,7 @@ _TOOLS = re.compile(
     r"|typ(?:es?|ing|e-?check(?:ing)?)|mypy|pyright|ruff|flake8)(?:$|[-_.])"
 )
 _INCLUDE = re.compile(r"(-r|-c|--requirement|--constraint)[\s=]*(\S+)")
-_OPTION = re.compile(r"(?:-i|--index-url|--extra-index-url|-f|--find-links)\b")
+_OPTION = re.compile(r"(?:-i|--index-url|--extra-index-url|-f|--find-links|--no-index)\b")
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,8 @@ def _expand(
         elif (line := re.sub(r"^(?:-e|--editable)[\s=]*", "", line)) and not line.startswith("-"):
             plain.append(line)
     yield Listed(origin, role, tuple(plain))
-    yield Listed(origin, "options" if role != "extra" else role, tuple(options) if role != "extra" else ())
+    if role != "extra":
+        yield Listed(origin, "options", tuple(options))
     for path, constrains in included:
         if path in source.tree and path not in seen:
             seen.add(path)

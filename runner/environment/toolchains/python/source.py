@@ -5,11 +5,11 @@ import re
 import tomllib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from runner.environment.folders import below, owner
+from runner.environment.folders import below
 from runner.environment.toolchain import inside
 from runner.workspace.tree import Tree
 
@@ -21,7 +21,7 @@ _MAX_BYTES = 16 * 2**20
 class Source:
     tree: Tree
     folder: str
-    folders: Collection[str] = field(default=())
+    folders: Collection[str] = ()
     """Those of all the repo's Python packages."""
 
     def path(self, name: str) -> str:
@@ -41,8 +41,8 @@ class Source:
 
     def own(self, paths: Collection[str]) -> list[str]:
         """Those of the repo's paths that are this package's and no nested one's, relative to it."""
-        folders = {self.folder, *self.folders}
-        return below(self.folder, (path for path in paths if owner(path, folders) == self.folder))
+        nested = tuple(f"{folder}/" for folder in below(self.folder, self.folders))
+        return [path for path in below(self.folder, paths) if not path.startswith(nested)]
 
     @cached_property
     def files(self) -> list[str]:

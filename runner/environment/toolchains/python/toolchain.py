@@ -6,6 +6,7 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -15,28 +16,23 @@ from runner.environment.toolchain import Needs, Package, inside, recipe
 from runner.environment.toolchains.python import interpreter, layout
 from runner.environment.toolchains.python.checks import detect_checks
 from runner.environment.toolchains.python.index import index as index
-from runner.environment.toolchains.python.jobs import Job, jobs
+from runner.environment.toolchains.python.install import Order
+from runner.environment.toolchains.python.job import Job
+from runner.environment.toolchains.python.jobs import jobs
 from runner.environment.toolchains.python.project import Project
 from runner.environment.toolchains.python.requirements import name_of, parse
-from runner.environment.toolchains.python.wanted import TOOLS, Wanted, wanted
+from runner.environment.toolchains.python.wanted import ANALYSERS, Wanted, wanted
 from runner.errors import InputError
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
 from sandboxes.protocol import DEPENDENCIES, WORKSPACE, System
 
 _ORIGINS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "tox.ini")
-MANIFESTS = (
-    "pyproject.toml",
-    "setup.py",
-    "setup.cfg",
-    "Pipfile",
-    "tox.ini",
-    "pytest.ini",
-    "*requirements*.txt",
-)
+MANIFESTS = (*_ORIGINS, "pytest.ini", "manage.py", "*requirements*.txt")
 SUFFIXES = (".py",)
-_ON_REQUEST = (*TOOLS, "coverage", "pylint", "black", "isort", "bandit", "poetry", "pdm", "pip")
-PROGRAMS = (*_ON_REQUEST, "python", "python3", "pip3", "unittest", "uv")
+_TOOLS = ("pytest", "unittest", *ANALYSERS, "coverage", "pylint", "black", "isort", "bandit")
+_INSTALLERS = ("pip", "poetry", "pdm", "pipenv")
+PROGRAMS = (*_TOOLS, *_INSTALLERS, "python", "python3", "pip3", "uv")
 
 _SHARED = f"{DEPENDENCIES}/venv"
 _INSTALL = f"{DEPENDENCIES}/python/install.py"
@@ -71,10 +67,8 @@ def packages(tree: Tree, folders: Sequence[str], needs: Needs) -> Sequence[Packa
         listed = jobs(project, python[0] or python[1][0])
         checks = detect_checks(project, listed, needs.tests) if needs.checks else []
         commands = "\n".join([*needs.commands, *(check.command for check in checks)])
-        named = {
-            call.words[0].replace("py.test", "pytest").replace("pip3", "pip") for call in calls(commands)
-        }
-        tools = [tool for tool in (*_ON_REQUEST, "unittest") if tool in named]
+        named = {call.words[0].replace("py.test", "pytest") for call in calls(commands)}
+        tools = [tool for tool in _TOOLS if tool in named]
         wants = wanted(project, listed, tools, commands, projects)
         own_venv = f"{_SHARED}-{digest(project.folder)[:6]}"
         reachable = (needs.checks or own_venv in commands) and not needs.own_setup
@@ -91,10 +85,15 @@ def system(tree: Tree, packages: Sequence[Package]) -> System:
     prefix = interpreter.host_prefix(pin, versions)
     return System(
         base=f"python:{pin or versions[0]}-slim-bookworm",
-        debian="trixie" if "3.11" not in versions and "3.13" in versions else "bookworm",
+        debian="trixie" if _needs_newer_than_bookworm(pin, versions) else "bookworm",
         recipes=(recipe("python"),),
         prefixes=(prefix,) if prefix else (),
     )
+
+
+def _needs_newer_than_bookworm(pin: str | None, versions: Sequence[str]) -> bool:
+    """Where Debian's Python stands in for the official image, bookworm has 3.11 and trixie 3.13."""
+    return "3.13" in versions and ("3.11" not in versions or pin in ("3.13", "3.14", "3.15"))
 
 
 def _projects(tree: Tree, folders: Sequence[str]) -> list[Project]:
@@ -146,22 +145,22 @@ def _package(
     if venv != _SHARED:
         activate = f"VIRTUAL_ENV={venv} PATH={venv}/bin:$PATH "
         checks = [check.model_copy(update={"command": activate + check.command}) for check in checks]
-    order = {
-        "venv": venv,
-        "pin": python[0],
-        "versions": python[1],
-        "own_image": needs.own_image,
-        "own_setup": needs.own_setup,
-        "build": wants.build,
-        "required": wants.required,
-        "optional": wants.optional,
-        "added": needs.packages,
-        "constraints": wants.constraints,
-        "options": wants.options,
-        "names": [each.name for each in wants.projects if each.name],
-        "folders": [inside(WORKSPACE, each.folder) for each in installable],
-        "roots": roots,
-    }
+    mentioned = set(re.findall(r"\b([a-z]+)3? (?:install|sync|run)\b", "\n".join(needs.commands)))
+    order = Order(
+        venv,
+        *python,
+        own_image=needs.own_image,
+        installers=[name for name in _INSTALLERS if name in mentioned],
+        required=wants.required,
+        optional=wants.optional,
+        essential=wants.essential if needs.own_setup else [],
+        added=list(needs.packages),
+        constraints=wants.constraints,
+        options=wants.options,
+        names=[each.name for each in wants.projects if each.name],
+        backends={inside(WORKSPACE, each.folder): each.backend for each in installable},
+        roots=roots,
+    )
     path = f"{DEPENDENCIES}/python/{digest(project.folder)[:6]}.json"
 
     def step(name: str) -> tuple[str]:
@@ -181,7 +180,7 @@ def _package(
         scripts={
             _INSTALL: Path(__file__).with_name("install.py").read_bytes(),
             _BUILD_CONFIG: b"[build]\nbuild_base = /tmp/build\n",
-            path: json.dumps(order).encode(),
+            path: json.dumps(asdict(order)).encode(),
         },
         env=_ENV | env,
         offline_env=_OFFLINE_ENV,

@@ -1,0 +1,100 @@
+"""The layer that holds a plan's dependencies: installed once, with network, and kept."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from runner.environment.access import Access, access, public
+from runner.environment.cache import digest
+from runner.environment.plan import Plan
+from runner.environment.steps import Step, named_files, setup_steps
+from runner.environment.toolchain import Index
+from runner.errors import RunError
+from runner.home import home
+from runner.workspace.checkout import Checkout
+from runner.workspace.tree import Tree
+from sandboxes.protocol import (
+    WORKSPACE,
+    Engine,
+    Output,
+    Sandbox,
+    Spec,
+)
+
+Tell = Callable[[str], None]
+TIMEOUT = 3600
+_NOTE = "runner: "
+"""A line of set-up's output that starts with this is passed on to the user, in every run."""
+_STARTED = "/tmp/started"
+
+
+def dependency_layer(
+    plan: Plan,
+    tree: Tree,
+    spec: Spec,
+    indexes: Sequence[Index],
+    engine: Engine,
+    files: Callable[[], AbstractContextManager[Checkout]],
+    tell: Tell,
+) -> str:
+    """The root that set-up leaves. `files` checks out `tree`, which only a first run pays for."""
+    todo = setup_steps(plan)
+    scripts = {path: data for package in plan.packages for path, data in package.scripts.items()}
+    grants = sorted(grant for grant in plan.settings.grants if grant.startswith(("index-", "setup-secret:")))
+    inputs = (plan.dependencies, named_files(plan, tree), public(indexes), grants)
+    key = digest(spec.root, spec.env, spec.path, todo, scripts, inputs)
+    notes = home("environments/notes") / key
+    if not (root := engine.cached(key)):
+        online = access(indexes, plan.settings)
+
+        def build(sandbox: Sandbox) -> None:
+            tell("Installing dependencies. Later runs reuse them.")
+            sandbox.write({_STARTED: b"", **online.files, **scripts})
+            notes.write_text("\n".join(_install(sandbox, todo, online)))
+
+        with files() as base:
+            mounts, env = (*base.mounts, *spec.mounts), {**online.env, **spec.env}
+            root = engine.layer(key, replace(spec, mounts=mounts, env=env, network=True), build, tell)
+    for note in notes.read_text().splitlines() if notes.exists() else ():
+        tell(note)
+    return root
+
+
+def _install(sandbox: Sandbox, todo: Sequence[Step], online: Access) -> list[str]:
+    notes = []
+    for step in todo:
+        output = sandbox.run(step.shell, timeout=TIMEOUT, keep=200_000)
+        output = replace(output, text=online.redact(output.text))
+        if not output.ok:
+            raise RunError(_failure(step, output, online))
+        notes += [line.removeprefix(_NOTE) for line in output.text.splitlines() if line.startswith(_NOTE)]
+    if path := _holds_a_secret(sandbox, online.secrets):
+        raise RunError(
+            f"Set-up wrote a granted secret to {online.redact(path)}, so nothing was kept. "
+            "Have it read the secret from its variable, or write it under /tmp or $HOME."
+        )
+    return list(dict.fromkeys(notes))
+
+
+def _holds_a_secret(sandbox: Sandbox, secrets: Sequence[str]) -> str:
+    """A file that is newer than the sandbox and would be kept. Short words would be found anywhere."""
+    lines = [line for secret in secrets for line in secret.splitlines() if len(line) >= 6]
+    if not lines:
+        return ""
+    sandbox.write({"/tmp/secrets": "\n".join(lines).encode()})
+    dropped = " -o ".join(f"-path {folder}" for folder in ("/tmp", "/proc", "/sys", "/dev", WORKSPACE))
+    new_files = f"find / \\( {dropped} \\) -prune -o -type f -cnewer {_STARTED}"
+    search = f"{new_files} -exec grep -lFf /tmp/secrets {{}} + 2>/dev/null"
+    return sandbox.run(search, timeout=TIMEOUT).text.partition("\n")[0]
+
+
+def _failure(step: Step, output: Output, online: Access) -> str:
+    how = f"took over {TIMEOUT} seconds" if output.timed_out else f"exited with {output.status}"
+    where = "" if step.folder == "." else f" in {step.folder}"
+    log = "\n".join(f"  {line[:500]}" for line in output.text.strip().splitlines()[-25:])
+    grant = "\nThis machine has index credentials, which set-up gets only with the grant index-credentials."
+    return (
+        f"Set-up failed: `{online.redact(step.command)}`{where} {how}.\n{log}\n"
+        "Say in runner.toml how to install this repo's dependencies, or name an image that has them:\n"
+        '  setup = ["COMMAND", ...]\n  image = "NAME"' + (grant if online.withheld else "")
+    )
