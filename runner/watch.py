@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from runner.errors import InputError, RunError
 from runner.evaluator.observation import Observation
 from runner.home import home
+from runner.host import Host
 from runner.job import Job, find_repo, open_job
 from runner.record.result import Result
 from runner.request import Request
@@ -48,12 +49,18 @@ def keep_watch(watch: Watch, fire: Callable[[Request], Result], tell: Callable[[
     """Why it ended. `fire` does one run."""
     repo, left, runs = find_repo(watch.request), watch.budget, 0
     tried: Counter[Hashable] = Counter()
+    with _job(watch.request.model_copy(update={"base": watch.branch or "HEAD"})) as job:
+        Host().load_model(job)  # A missing key is an error now, not at a commit hours from now.
     with _alone(watch, repo):
         for commit in _commits(watch, repo, tell):
             request = watch.request.model_copy(update={"base": commit})
-            with tempfile.TemporaryDirectory() as folder, open_job(request, Path(folder)) as job:
-                allowed = min(job.settings.max_cost, left)
-                failure = _failure(job, tell) if watch.when_red else commit
+            try:
+                with _job(request) as job:
+                    allowed = min(job.settings.max_cost, left)
+                    failure = _failure(job, tell) if watch.when_red else commit
+            except (InputError, RunError, SandboxError) as error:
+                tell(f"{commit[:10]} is passed over: {error}")
+                continue
             if not failure:
                 tried.clear()
             elif tried[failure] >= watch.tries:
@@ -98,19 +105,22 @@ def _is_a_runs_branch(repo: Repo, ref: str) -> bool:
     return bool(re.match(r"refs/(heads|remotes/[^/]+)/runner/", name))
 
 
+@contextmanager
+def _job(request: Request) -> Iterator[Job]:
+    """One that leaves no run behind."""
+    with tempfile.TemporaryDirectory() as folder, open_job(request, Path(folder)) as job:
+        yield job
+
+
 def _failure(job: Job, tell: Callable[[str], None]) -> frozenset[tuple[str, ...]]:
-    commit = job.contract.base[:10]
-    try:
-        with job.evaluator(job.environment(tell)) as evaluator:
-            red = what_is_red(evaluator.baseline())
-    except (RunError, SandboxError) as error:
-        tell(f"{commit} could not be checked: {error}")
-        return frozenset()
-    tell(f"{commit} is {'red: ' + ', '.join(sorted({name for name, *_ in red})) if red else 'green'}.")
+    with job.evaluator(job.environment(tell)) as evaluator:
+        red = _what_is_red(evaluator.baseline())
+    checks = ", ".join(sorted({name for name, *_ in red}))
+    tell(f"{job.contract.base[:10]} is {f'red: {checks}' if red else 'green'}.")
     return red
 
 
-def what_is_red(checks: Mapping[str, Observation]) -> frozenset[tuple[str, ...]]:
+def _what_is_red(checks: Mapping[str, Observation]) -> frozenset[tuple[str, ...]]:
     """It is the same on two commits that fail in the same way."""
     red: set[tuple[str, ...]] = set()
     for name, seen in checks.items():

@@ -27,14 +27,14 @@ _DIALECTS = (
         ("*.py",),
         ("test_*.py", "*_test.py"),
         "test_derived_{snake}.py",
-        ("hypothesis",),
+        ("python:hypothesis",),
         "Write pytest functions, and properties with Hypothesis: `derandomize=True, deadline=None`.",
     ),
     Dialect(
         ("*.ts", "*.tsx", "*.js", "*.jsx", "*.mjs", "*.cjs"),
         ("*.test.*", "*.spec.*", "test/*.js"),
         "derived-{kebab}{suffix}",
-        ("fast-check",),
+        ("javascript:fast-check",),
         "Use the repo's test runner, and fast-check for properties: `fc.property`, with `seed: 1`.",
     ),
     Dialect(

@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from runner.cli import branches, doctor, review, run, watch
+from runner.cli import batch, branches, doctor, review, run, watch
 from runner.errors import InputError, RunError
 
 COMMANDS = {
@@ -29,6 +29,9 @@ COMMANDS = {
     "shell": branches.shell,
     "discard": branches.discard,
     "clean": branches.clean,
+    "batch": batch.batch,
+    "validate": batch.validate,
+    "compare": batch.compare,
     "watch": watch.watch,
 }
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

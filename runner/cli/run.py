@@ -56,7 +56,7 @@ def run(
         repo=repo and repo.absolute(),
         base=base,
         include_uncommitted=include_uncommitted,
-        config=config,
+        config=config and config.absolute(),
         flags=options.flags(context),
     )
     if not (default_repo or repo or request.task.repo):
@@ -112,7 +112,11 @@ def verify(
             raise InputError(f"Cannot write {file}: its folder does not exist.")
     asked = Task() if task is None else read_task(task)
     request = Request(
-        task=asked, repo=repo and repo.absolute(), base=base, config=config, flags=options.flags(context)
+        task=asked,
+        repo=repo and repo.absolute(),
+        base=base,
+        config=config and config.absolute(),
+        flags=options.flags(context),
     )
     with live_view(stderr=json) as view:
         result = verify(request, head=head, patch=_read_patch(patch) if patch else None, listener=view)

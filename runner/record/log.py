@@ -4,7 +4,9 @@ import fcntl
 import json
 import secrets
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Self, TypeVar
@@ -40,11 +42,14 @@ class Record:
 
     def __enter__(self) -> Self:
         self._file = (self.folder / "events.jsonl").open("r+b", buffering=0)
-        try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        for _ in range(50):  # `is_live` takes the lock for an instant.
+            with suppress(BlockingIOError):
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.01)
+        else:
             self._file.close()
-            raise InputError(f"Run {self.id} is still going.") from None
+            raise InputError(f"Run {self.id} is still going.")
         self._file.seek(self._file.read().rfind(b"\n") + 1)
         self._file.truncate()  # A line that a kill cut short.
         return self

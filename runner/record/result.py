@@ -21,45 +21,47 @@ class AttemptResult(Frozen):
 
 
 class Result(Frozen):
+    """The defaults are those of a trial that was refused before it could start."""
+
     run_id: str
     title: str
-    repo: Path
-    base: str
+    repo: Path = Path()
+    base: str = ""
     model: str | None
-    sandbox: str
+    sandbox: str = "none"
     batch: str | None
     started_at: float
-    seconds: float
+    seconds: float = 0
 
     verdict: Verdict | None
     """None when the run was interrupted or killed, or is still going."""
-    reasons: tuple[str, ...]
-    shown: tuple[str, ...]
-    checks: tuple[CheckResult, ...]
-    evidence: tuple[Evidence, ...]
-    strength: Strength
+    reasons: tuple[str, ...] = ()
+    shown: tuple[str, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    strength: Strength = Strength()
     rubric: tuple[Grade, ...] = ()
     """A model's opinion."""
-    not_run: tuple[str, ...]
-    not_enforced: tuple[str, ...]
-    grants: tuple[str, ...]
+    not_run: tuple[str, ...] = ()
+    not_enforced: tuple[str, ...] = ()
+    grants: tuple[str, ...] = ()
 
     stop: events.Stop | None
     first_attempt: Verdict | None
-    attempts: tuple[AttemptResult, ...]
-    failed_actions: int
+    attempts: tuple[AttemptResult, ...] = ()
+    failed_actions: int = 0
     """Before the first attempt."""
-    red_check_runs: int
+    red_check_runs: int = 0
     """Before the first attempt."""
     broken_assertions: tuple[str, ...] = ()
     recoveries: tuple[Recovery, ...] = ()
-    turns: int
-    cost_usd: float | None
+    turns: int = 0
+    cost_usd: float | None = 0
 
-    branch: str | None
-    commit: str | None
-    files: tuple[events.FileChange, ...]
-    left_out: tuple[str, ...]
+    branch: str | None = None
+    commit: str | None = None
+    files: tuple[events.FileChange, ...] = ()
+    left_out: tuple[str, ...] = ()
     run_dir: Path
 
     @property

@@ -76,6 +76,11 @@ def parse_task(text: str, file: Path | None = None) -> Task:
         raise InputError(f"In {where}, {'; '.join(problems)}.") from None
 
 
+def plain_task(text: str, source: str | None = None) -> Task:
+    """For text that anyone may have written. It is only ever a goal: never settings, scope or commands."""
+    return Task(title=_title(text.strip().partition("\n")[0]), text=text.strip(), source=source)
+
+
 def _title(goal: str) -> str:
     sentence = re.split(r"(?<=[.!?])\s", goal[:400], maxsplit=1)[0].removesuffix(".")
     printable = "".join(c if c.isprintable() else " " for c in sentence)
@@ -124,7 +129,6 @@ def _path(name: str, value: object, folder: Path, where: str) -> Path | str:
 
 
 def _github_issue(url: str) -> Task:
-    """Anyone can write an issue, so it is only ever goal text: never settings, scope or commands."""
     try:
         done = subprocess.run(
             ["gh", "issue", "view", url, "--json", "title,body"], capture_output=True, check=False
@@ -136,6 +140,4 @@ def _github_issue(url: str) -> Task:
     if done.returncode:
         raise InputError(f"gh could not read {url}: {done.stderr.decode(errors='replace').strip()}")
     issue = json.loads(decode(done.stdout, url))
-    return Task(
-        title=_title(issue["title"]), text=f"# {issue['title']}\n\n{issue['body']}".strip(), source=url
-    )
+    return plain_task(f"{issue['title']}\n\n{issue['body']}", url)

@@ -15,7 +15,7 @@ _IDENTITY = "[user]\nname = agent\nemail = agent@localhost\n"
 
 def private_repo(store: Store, base: str, folder: Path, owner: tuple[int, int] | None) -> tuple[Mount, ...]:
     """Make one in `folder`, and return the mounts that put it in a sandbox. The host never reads it."""
-    history = _history(store, base)
+    history = packed_history(store, base)
     git_dir, pointer = folder / "git", folder / "pointer"
     make_git_dir(git_dir, store.repo, _OBJECTS, bare=False)
     with (git_dir / "config").open("a") as config:
@@ -33,7 +33,7 @@ def private_repo(store: Store, base: str, folder: Path, owner: tuple[int, int] |
     )
 
 
-def _history(store: Store, base: str) -> Path:
+def packed_history(store: Store, base: str) -> Path:
     """The objects that `base` reaches, with its tags, since versions are often taken from them."""
     path = home("histories") / base
     if path.exists():

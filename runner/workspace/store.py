@@ -153,9 +153,13 @@ class Store:
         """Make a commit, and give it and its files to the user's repo. No branch names it yet."""
         text = message.replace("\0", "").encode(errors="replace")
         commit = self.git.using(**self.repo.identity()).line("commit-tree", tree, "-p", parent, stdin=text)
-        pack = self.git("pack-objects", "--revs", "--stdout", "-q", stdin=f"{commit}\n^{parent}\n".encode())
-        self.repo.git("unpack-objects", "-q", stdin=pack)
+        self.hand_over(commit)
         return commit
+
+    def hand_over(self, commit: str) -> None:
+        """Copy a commit and its files to the user's repo, which must have its parent."""
+        pack = self.git("pack-objects", "--revs", "--stdout", "-q", stdin=f"{commit}\n^{commit}^\n".encode())
+        self.repo.git("unpack-objects", "-q", stdin=pack)
 
     @contextmanager
     def index(self, tree: str) -> Iterator[Git]:

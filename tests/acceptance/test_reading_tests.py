@@ -11,7 +11,8 @@ EXAMPLES = ["`refund(10, 3)` -> `3.33`"]
     [
         "def test_a():\n    assert refund(10, 3) == pytest.approx(3.33)\n",
         "def test_a():\n    got = shop.refund(Decimal('10'),3)\n    assert got == Decimal('3.33')\n",
-        "@mark.parametrize('a,b,c', [(1, 1, 1), (10, 3, 3.33)])\ndef test_a(a, b, c):\n    assert refund(a, b) == c",
+        "@mark.parametrize('a,b,c', [(1, 1, 1), (10, 3, 3.33)])\n"
+        "def test_a(a, b, c):\n    assert refund(a, b) == c",
         "it('rounds', () => {\n  expect(refund(10, 3)).toBe(3.33);\n});",
         "public function testA(): void\n{\n    $this->assertSame(3.33, refund(10, 3));\n}",
     ],

@@ -8,7 +8,6 @@ from runner.run import resume
 from tests.support.repos import commit, git, write
 from tests.support.runs import FIX, replay_task
 
-
 CRITERION = "Make it right.\n## Acceptance criteria\n- `grep -q right answer.txt`"
 
 

@@ -1,0 +1,251 @@
+"""`batch`, `validate`, `compare`, and `run --repeat`."""
+
+import json as json_module
+import os
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+from typer import Argument, Context, Exit, Option
+
+from runner.cli import options
+
+if TYPE_CHECKING:
+    from runner.batch.trials import Batch, Plan
+    from runner.request import Request
+
+Suite = Annotated[
+    str, Argument(metavar="SUITE", help="A folder of tasks, a SWE-bench .json or .jsonl file, or hf:NAME.")
+]
+Jobs = Annotated[int, Option(min=1, max=256, metavar="N", help="Trials at a time.")]
+Filter = Annotated[
+    list[str] | None, Option("--filter", metavar="TEXT", help="Only tasks with this in their name.")
+]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", file_okay=False, help="The batch's folder. Name it again to resume.")
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler's workers.")
+]
+JOBS = 4
+
+
+def batch(
+    context: Context,
+    suite: Suite,
+    repeat: Annotated[
+        int, Option(min=1, max=1000, metavar="N", help="Trials of each task with each model.")
+    ] = 1,
+    jobs: Jobs = JOBS,
+    models: Annotated[
+        list[str] | None, Option("--model", metavar="ID", help="May be given more than once.")
+    ] = None,
+    out: Out = None,
+    names: Filter = None,
+    budget: Annotated[
+        float | None, Option(min=0, metavar="USD", help="Start no trial once this is spent.")
+    ] = None,
+    prepare: Annotated[
+        bool, Option("--prepare", help="Only do the set-ups, baselines and approvals.")
+    ] = False,
+    cluster: Cluster = None,
+    repo: options.RepoPath = None,
+    sandbox: options.Sandbox = None,
+    max_turns: options.MaxTurns = None,
+    max_cost: options.MaxCost = None,
+    max_time: options.MaxTime = None,
+    action_timeout: options.ActionTimeout = None,
+    grants: options.Grants = None,
+    accept_derived: options.AcceptDerived = None,
+    coverage: options.Coverage = None,
+    json: options.Json = False,
+) -> None:
+    """Run many tasks, with repeats and statistics.
+
+    Example: runner batch tasks/ --repeat 3 --jobs 8 --out results
+    """
+    from runner.batch.conclusions import summarise
+    from runner.batch.views import summary_lines
+    from runner.review.screen import Screen
+
+    plan = _plan(context, suite, names, repo, models or [], repeat)
+    if prepare:
+        _prepare(plan)
+    done, interrupted = _perform(plan, out, jobs, budget, cluster)
+    summary = summarise(done)
+    if json:
+        trials = [outcome.model_dump(mode="json") for outcome in done.outcomes]
+        print(json_module.dumps({"trials": trials, "summary": summary.model_dump(mode="json")}))
+    else:
+        Screen(sys.stdout).print(summary_lines(summary, done.outcomes))
+    raise Exit(
+        130 if interrupted else 4 if any(outcome.verdict == "error" for outcome in done.outcomes) else 0
+    )
+
+
+def validate(
+    context: Context,
+    suite: Suite,
+    jobs: Jobs = JOBS,
+    out: Out = None,
+    names: Filter = None,
+    cluster: Cluster = None,
+    repo: options.RepoPath = None,
+    sandbox: options.Sandbox = None,
+    grants: options.Grants = None,
+    json: options.Json = False,
+) -> None:
+    """Check that each task's solution passes, and that doing nothing fails.
+
+    Example: runner validate tasks/
+    """
+    from runner.batch.conclusions import faults
+    from runner.batch.views import trial_line
+    from runner.review.screen import Line, Screen
+
+    plan = _plan(context, suite, names, repo, ["oracle", "noop"], 1, coverage=False)
+    done, interrupted = _perform(plan, out, jobs, None, cluster)
+    if interrupted:
+        raise Exit(130)
+    wrong, tasks = faults(done.outcomes), len(done.plan.entries)
+    invalid = sorted({outcome.task for outcome in wrong})
+    if json:
+        trials = [outcome.model_dump(mode="json") for outcome in done.outcomes]
+        print(json_module.dumps({"valid": not wrong, "invalid": invalid, "trials": trials}))
+    else:
+        heading = Line(
+            text=f"{tasks - len(invalid)} of {tasks} tasks are valid.", tone="fail" if wrong else "pass"
+        )
+        Screen(sys.stdout).print([heading, *map(trial_line, wrong)])
+    raise Exit(1 if wrong else 0)
+
+
+def compare(
+    a: Annotated[str, Argument(metavar="A", help="A batch's folder or id, or FOLDER@MODEL.")],
+    b: Annotated[str, Argument(metavar="B", help="The one to judge against it.")],
+    json: options.Json = False,
+) -> None:
+    """Compare two batches task by task. Exits 1 if B is worse beyond noise.
+
+    Example: runner compare results-main results-new-prompt
+    """
+    from runner.batch import conclusions
+    from runner.batch.views import comparison_lines
+    from runner.review.screen import Screen
+
+    found = conclusions.compare(a, b)
+    if json:
+        print(found.model_dump_json(ensure_ascii=True))
+    else:
+        Screen(sys.stdout).print(comparison_lines(found))
+    raise Exit({"worse": 1, "cannot tell": 4}.get(found.conclusion, 0))
+
+
+def best_of(request: "Request", repeats: int, json: bool) -> NoReturn:
+    from runner.batch.conclusions import best
+    from runner.batch.preparing import prepare
+    from runner.batch.suite import Entry, pinned
+    from runner.batch.trials import Plan
+    from runner.cli.terminal import terminal_host
+    from runner.record.events import Notice
+    from runner.record.result import EXIT_STATUS
+    from runner.review.screen import Line, Screen
+    from runner.review.summary import print_summary
+
+    entry = Entry(name=request.task.title, request=pinned(request))
+    plan = Plan(suite=entry.name, template=request, entries=(entry,), models=(None,), repeats=repeats)
+    with terminal_host(stderr=True) as host:
+        prepare(entry.resolved(request), host, lambda text: host.listener(Notice(text=text)))
+    done, interrupted = _perform(plan, None, JOBS, None, None)
+    if interrupted:
+        raise Exit(130)
+    chosen, passed = best(done.outcomes), sum(outcome.verdict == "pass" for outcome in done.outcomes)
+    if json:
+        runs = [{"run_id": outcome.run_id, "verdict": outcome.verdict} for outcome in done.outcomes]
+        about = {"repeats": {"passed": passed, "total": repeats, "runs": runs}}
+        print(json_module.dumps(about | chosen.model_dump(mode="json")))
+    else:
+        Screen(sys.stdout).print(
+            [Line(text=f"{passed} of {repeats} passed. The best is {chosen.run_id}.", tone="strong")]
+        )
+        print_summary(chosen)
+    raise Exit(EXIT_STATUS[chosen.verdict])
+
+
+def _plan(
+    context: Context,
+    suite: str,
+    names: list[str] | None,
+    repo: Path | None,
+    models: list[str],
+    repeats: int,
+    **flags: bool,
+) -> "Plan":
+    from runner.batch.preparing import check_models
+    from runner.batch.suite import read_suite
+    from runner.batch.trials import new_plan
+    from runner.request import Request
+
+    template = Request(repo=repo and repo.absolute(), flags=options.flags(context) | flags)
+    name = os.path.realpath(suite) if Path(suite).exists() else suite
+    plan = new_plan(name, read_suite(suite, names or ()), template, models, repeats)
+    if not context.params.get("cluster"):  # There, the keys are the workers' own.
+        check_models(plan)
+    return plan
+
+
+def _prepare(plan: "Plan") -> NoReturn:
+    from runner.batch.preparing import prepare
+    from runner.cli.terminal import terminal_host
+    from runner.errors import InputError, RunError
+    from runner.record.events import Notice
+    from sandboxes.protocol import SandboxError
+
+    ready = 0
+    with terminal_host(stderr=True) as host:
+
+        def tell(text: str) -> None:
+            host.listener(Notice(text=text))
+
+        for trial in {trial.entry.name: trial for trial in plan.trials()}.values():
+            tell(f"Preparing {trial.entry.name}.")
+            try:
+                prepare(plan.request(trial), host, tell)
+                ready += 1
+            except (InputError, RunError, SandboxError) as error:
+                tell(f"{trial.entry.name} is not ready: {error}")
+        tell(f"{ready} of {len(plan.entries)} tasks are ready.")
+    raise Exit(0 if ready == len(plan.entries) else 4)
+
+
+def _perform(
+    plan: "Plan", out: Path | None, jobs: int, budget: float | None, cluster: str | None
+) -> "tuple[Batch, bool]":
+    """The batch, and whether it was interrupted."""
+    from runner.batch.cluster import dask_cluster
+    from runner.batch.conclusions import summarise
+    from runner.batch.files import write_files, write_run_report
+    from runner.batch.performing import Pace, perform
+    from runner.batch.trials import Outcome, open_batch
+    from runner.batch.views import progress
+    from runner.run import run
+
+    with open_batch(plan, out) as batch, dask_cluster(cluster) if cluster else nullcontext(run) as place:
+        if batch.plan.model_dump(exclude={"id"}) != plan.model_dump(exclude={"id"}):
+            print("This batch goes on with the tasks and options that it began with.", file=sys.stderr)
+        interrupted = False
+        with progress(batch) as show:
+
+            def ended(outcome: Outcome) -> None:
+                show(outcome)
+                if budget is not None and outcome.cost_usd is None:
+                    print("That trial's cost is unknown, so the budget cannot count it.", file=sys.stderr)
+                write_run_report(batch, outcome)
+
+            try:
+                perform(batch, Pace(jobs, budget, place), ended)
+            except KeyboardInterrupt:
+                interrupted = True
+        write_files(batch, summarise(batch))
+        return batch, interrupted
