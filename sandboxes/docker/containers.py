@@ -122,11 +122,7 @@ class Containers:
         trouble = f"was not ready after {_SERVICE_SECONDS} seconds"
         try:
             while time.monotonic() < deadline:
-                probe = self._api.exec_create(container, ["/bin/sh", "-c", service.ready])["Id"]
-                with _socket_of(self._api.exec_start(probe, socket=True)) as output:
-                    MultiplexedChannel(output).remainder(deadline)
-                state = self._api.exec_inspect(probe)
-                if state["ExitCode"] == 0 and not state["Running"]:
+                if self._succeeds(container, service.ready, deadline):
                     return
                 time.sleep(0.1)
         except APIError:
@@ -135,6 +131,18 @@ class Containers:
         raise SandboxError(
             f"The service {service.name} {trouble} (`{service.ready}`). Its log ends:\n{words}"
         )
+
+    def _succeeds(self, container: str, command: str, deadline: float) -> bool:
+        """The engine may never close the output of a command whose container has died, so it is asked too."""
+        probe = self._api.exec_create(container, ["/bin/sh", "-c", command])["Id"]
+        with _socket_of(self._api.exec_start(probe, socket=True)) as output:
+            while time.monotonic() < deadline:
+                MultiplexedChannel(output).remainder(time.monotonic() + 0.5)
+                state = self._api.exec_inspect(probe)
+                if not state["Running"] and state["ExitCode"] is not None:
+                    return bool(state["ExitCode"] == 0)
+                time.sleep(0.02)
+        return False
 
     def _common(self) -> dict[str, Any]:
         labels = self.labels | {PID_LABEL: str(os.getpid())}
