@@ -49,10 +49,11 @@ def _lines(rows: Sequence[Row], *, roomy: bool) -> Iterator[Line]:
     heads = columns([(row["run_id"], one_line(row["title"])) for row in rows])
     for row, head in zip(rows, heads, strict=True):
         outcome, files = row["outcome"], row["files"]
+        size = f"{count(len(files), 'file')}, +{row['added']} -{row['removed']}" if files else "no change"
         about = [
             age(now - row["started_at"]) if row["started_at"] else "",
             row["repo"].rpartition("/")[2] if several_repos else "",
-            f"{count(len(files), 'file')}, +{row['added']} -{row['removed']}" if files else "",
+            size if files or row["verdict"] else "",
             row["model"] or ("verify" if row["repo"] else ""),
             f"first attempt {row['first_attempt']}" if outcome == "pass" != row["first_attempt"] else "",
             row["state"] if row["state"] != "waiting" else "",

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from runner.record import events
-from runner.review.progress import event_lines
+from runner.review.progress import event_lines, first_call
 from runner.review.screen import Line, Screen
 from runner.review.text import duration, money, one_line
 
@@ -26,6 +26,7 @@ class LiveView:
         self._began = time.monotonic()
         self._phase, self._turn = "starting", 0
         self._spent: float | None = 0
+        self._call: str | None = None
         self._waiting: list[Line] = []
         self._status: Live | None = None
 
@@ -36,11 +37,11 @@ class LiveView:
                 if not self._screen.is_terminal:
                     self._screen.print([Line("phase  ", self._phase)])
             if isinstance(event, events.Turn):
-                self._turn = event.number
+                self._turn, self._call = event.number, first_call(event).get("id")
             if isinstance(event, events.Turn | events.Consulted):
                 known = self._spent is not None and event.cost_usd is not None
                 self._spent = (self._spent or 0) + (event.cost_usd or 0) if known else None
-            lines = list(event_lines(event, self._spent))
+            lines = list(event_lines(event, self._spent, self._call))
             if isinstance(event, events.Snapshot):  # It is recorded before the action that caused it.
                 self._waiting += lines
             else:

@@ -16,7 +16,7 @@ from runner.review.patches import DiffLine, FileDiff
 from runner.workspace.tree import Tree
 
 MOST_LINES, MOST_LINES_A_FILE, LONGEST_LINE = 20_000, 3000, 1000
-_MOST_COLOURED = 1_000_000  # Characters in all: lexing runs at about half a million a second.
+_MOST_COLOURED = 500_000  # Characters in all, since lexing is slow.
 _LONGEST_ACTION = 5000
 _CLASSES = {
     Token.Comment: "c",
@@ -76,16 +76,14 @@ def marked_files(
     for diff in diffs:
         shown = diff.lines[: min(lines_left, MOST_LINES_A_FILE)]
         lines_left -= len(shown)
-        old: dict[tuple[int | None, str], Markup] = {}
-        new = old
-        if sides and shown and colours_left > 0:
-            before, after = sides[0].text(diff.old_path), sides[1].text(diff.path)
-            if len(before) + len(after) <= colours_left:
-                colours_left -= len(before) + len(after)
-                old, new = (
-                    _coloured(diff.old_path, before if diff.count("removed") else ""),
-                    _coloured(diff.path, after),
-                )
+        before = after = ""
+        if sides:
+            before = _head(sides[0], diff.old_path, [line.old for line in shown if line.kind == "removed"])
+            after = _head(sides[1], diff.path, [line.new for line in shown])
+        if len(before) + len(after) > colours_left:
+            before = after = ""
+        colours_left -= len(before) + len(after)
+        old, new = _coloured(diff.old_path, before), _coloured(diff.path, after)
         here, untested = by_place.pop(diff.path, {}), set((result.strength.untested or {}).get(diff.path, ()))
         lines = [
             MarkedLine(
@@ -97,6 +95,12 @@ def marked_files(
             for line in shown
         ]
         yield MarkedFile(diff, lines, [mark for rest in here.values() for mark in rest])
+
+
+def _head(tree: Tree, path: str, numbers: list[int | None]) -> str:
+    """The file as far as the last of these lines, and a little further, where a comment may end."""
+    last = max(filter(None, numbers), default=0)
+    return "\n".join(tree.text(path).split("\n")[: last + 50]) if last else ""
 
 
 def clipped(line: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from runner.record import events
 from runner.record.atif import said
@@ -15,7 +16,12 @@ def gate_call(gated: events.Gated) -> str:
     return f"{'allowed' if gated.allowed else 'denied'} {gated.name}({', '.join(arguments)})"
 
 
-def event_lines(event: events.Event, spent: float | None) -> Iterator[Line]:
+def first_call(turn: events.Turn) -> dict[str, Any]:
+    """Its code is shown with the turn, so that it can be read while it runs."""
+    return next((block for block in turn.blocks if block["type"] == "tool_use"), {})
+
+
+def event_lines(event: events.Event, spent: float | None, shown_call: str | None) -> Iterator[Line]:
     """`spent` is the cost so far."""
     match event:
         case events.Started(contract=contract):
@@ -30,8 +36,9 @@ def event_lines(event: events.Event, spent: float | None) -> Iterator[Line]:
             yield Line(f"turn {event.number}  ", f"{duration(event.seconds)}, {cost}", "quiet", "strong")
             if words := said(event, "text") or said(event, "thinking"):
                 yield Line("  ¶ ", one_line(words, 300))
+            yield from _code(str(first_call(event).get("input", {}).get("code", "")))
         case events.Action():
-            yield from (Line("  › ", row, "code", fit="cut") for row in head_and_tail(event.code, 9))
+            yield from _code(event.code) if event.call_id != shown_call else ()
             tone = "bad" if event.failed else "quiet"
             for row in head_and_tail(event.output, 9) or ["(no output)"]:
                 yield Line("  │ ", row[:400], tone, tone, "cut")
@@ -50,3 +57,7 @@ def event_lines(event: events.Event, spent: float | None) -> Iterator[Line]:
         case events.Stopped() if event.stop != "submitted":
             detail = "" if event.stop == "error" else one_line(event.detail)  # An error's is the reason.
             yield Line("stopped  ", ": ".join(filter(None, (event.stop, detail))), label_tone="warning")
+
+
+def _code(code: str) -> list[Line]:
+    return [Line("  › ", row[:400], "code", fit="cut") for row in head_and_tail(code, 9)]

@@ -57,6 +57,7 @@ def test_the_live_view_gives_the_terms_then_each_action_and_the_cost_so_far(repo
     for words in ("replay (scripted", "docker", "500 turns, $5.00, 1h", "network", "› look()", "│ 499"):
         assert words in shown
     assert "492 more lines" in shown
+    assert shown.count("look()") == 1
     assert "$0.02 so far" in shown
     assert "attempt  fail\n  • red" in shown
 

@@ -123,6 +123,15 @@ def test_a_watch_by_the_clock_stops_trying_a_commit_that_keeps_failing(repo, wat
     assert len(fired) == 3
 
 
+def test_a_watch_refuses_bad_input_at_once_but_outlives_a_bad_commit(repo, watch, monkeypatch):
+    keyless = replace(watch, branch="main", request=watch.request.model_copy(update={"flags": {}}))
+    with pytest.raises(InputError, match="ANTHROPIC_API_KEY"):
+        watched(keyless, monkeypatch, [])
+    steps = [lambda: commit(repo, {"runner.toml": "not toml"}), lambda: commit(repo, FILES)]
+    fired, _ = watched(replace(watch, branch="main"), monkeypatch, steps)
+    assert [request.base for request in fired] == [git(repo, "rev-parse", "HEAD")]
+
+
 def test_two_watches_of_one_task_do_not_overlap(watch, monkeypatch):
     with pytest.raises(InputError, match="already being watched"):
         watched(watch, monkeypatch, [lambda: keep_watch(watch, print, print)])
