@@ -51,5 +51,7 @@ class Observation(Frozen):
     or shows a planted failing test as passed."""
     patched: frozenset[Patch] = frozenset()
     """Some repos do this in good faith, so only one that the base lacks means anything."""
+    rewritten: frozenset[str] = frozenset()
+    """Tests, hooks and configuration that were written to while it ran."""
     unavailable: str | None = None
     """Why the command could not start, such as a tool that is not installed."""
