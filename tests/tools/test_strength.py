@@ -120,8 +120,8 @@ def test_marked_javascript_does_the_same_and_says_what_ran():
         console.log(sign(-2), sign(1))
         """)
     marked = javascript.marked("a.js", source.encode(), range(99), "f")
-    note = "const ran = []; process._runnerRan = (m) => ran.push(m); process.on('exit', () => console.log(...ran))"
-    script = f"{note}; require('vm').runInThisContext(process.argv[1])"
+    note = "const ran = []; process._runnerRan = (mark) => ran.push(mark)"
+    script = f"{note}; require('vm').runInThisContext(process.argv[1]); console.log(...ran)"
     printed, ran = subprocess.check_output(["node", "-e", script, marked.source], text=True).splitlines()
     assert printed == "-1 1"
     assert [lines for mark, lines in marked.lines.items() if mark not in ran.split()] == [(6,), (9,)]

@@ -16,6 +16,7 @@ from runner.workspace.checkout import Checkout
 from runner.workspace.tree import Tree
 
 _PRELOAD = "/tmp/runner-lines.cjs"
+_RUNTIMES = {"python": "python", **dict.fromkeys(("node", "npm", "pnpm", "yarn"), "javascript")}
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ def languages(check: Check) -> set[str]:
     """Those of the known tools that the check calls. Each is in a package that is named for its language."""
     called = calls(check.command)
     tools = (getattr(tool_for(call), "__package__", None) for call in called)
-    scripts = {"python" for call in called if call.words[0].startswith("python")}
+    scripts = {
+        _RUNTIMES[name] for call in called if (name := call.words[0].rstrip("0123456789.")) in _RUNTIMES
+    }
     return scripts | {package.rpartition(".")[2] for package in tools if package}
 
 

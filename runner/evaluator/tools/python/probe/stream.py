@@ -1,18 +1,15 @@
 """The results of one test run, written as they happen. Each line is sealed with the one before it."""
 
-import faulthandler
-import mmap
 import os
-import struct
 import sys
 from _thread import _count as running_threads
 from hashlib import sha256
 from json import JSONEncoder, loads
 from os import getpid
-from signal import ITIMER_REAL, SIG_DFL, SIGALRM, SIGKILL, SIGRTMAX, Signals, setitimer, signal
-from time import monotonic
+from signal import Signals
 
 from .boot import FOLDER, VARIABLE, append
+from .supervisor import Supervisor
 
 MAX_RESTARTS = 50
 _SHORTEST_LIMIT = 5
@@ -37,7 +34,8 @@ class Stream:
         self.done: set[str] = set()
         """The tests and files that had their turn before a restart."""
         self._name = os.urandom(4).hex()
-        self._deadline = mmap.mmap(-1, 8)
+        self._supervisor = Supervisor(f"{FOLDER}/stack-{self._name}")
+        self.allow = self._supervisor.allow
         self._hidden = os.environ.pop(VARIABLE, None)
         self._failures = 0
         self.running = ""
@@ -49,10 +47,6 @@ class Stream:
             payload = _ENCODE(record).encode(errors="replace")
             self._seal = seal(self._seal, payload)
             append("results", f"{self._name} {self._seal} ".encode() + payload + b"\n")
-
-    def allow(self, seconds: float) -> None:
-        """Set the time by which there must be progress. With 0 there is none."""
-        struct.pack_into("d", self._deadline, 0, seconds and monotonic() + seconds)
 
     def start(self, test: str, seconds: float = 0) -> None:
         self.running = sys.__dict__["_runner_test"] = test  # `strength` asks which test runs a line.
@@ -98,41 +92,23 @@ class Stream:
         sys.stderr.flush()
         hangs = crashes = 0
         while crashes <= MAX_RESTARTS:
-            stack = f"{FOLDER}/stack-{self._name}"
             self.allow(self.limit * _BETWEEN_TESTS)
-            child = os.fork()
-            if not child:
+            ended = self._supervisor.fork()
+            if not ended:
                 self._pid = getpid()
-                descriptor = os.open(stack, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
-                faulthandler.register(SIGRTMAX, descriptor, all_threads=False)
                 return
-            status, hung = self._wait(child)
-            culprit = self._catch_up() if self._deadline[:] != bytes(8) else None
+            status, stack = ended
+            seconds = self._supervisor.allowed()
+            culprit = self._catch_up() if seconds else None
             if culprit is None:
                 break
-            self.result(culprit, "failed", None, self._cause(status, hung, stack))
+            hang = f"Still running after {seconds:g} s, so it was ended.\n{stack}"
+            self.result(culprit, "failed", None, _crash(status) if stack is None else hang)
             self.done.add(culprit)
-            hangs, crashes = hangs + hung, crashes + 1
-            if hung and hangs > 1:  # When everything hangs, the check must still end soon.
+            hangs, crashes = hangs + (stack is not None), crashes + 1
+            if stack is not None and hangs > 1:  # When everything hangs, the check must still end soon.
                 self.limit = max(self.limit / 2, min(self.limit, _SHORTEST_LIMIT))
-        os._exit(1 if crashes or hung else status if status >= 0 else 128 - status)
-
-    def _wait(self, child: int) -> "tuple[int, bool]":
-        """The exit status, negative for a signal, and whether the child was ended for taking too long."""
-        sent: list[int] = []
-
-        def look(*_: object) -> None:
-            if sent or 0 < struct.unpack_from("d", self._deadline)[0] < monotonic():
-                sent.append(SIGKILL if sent else SIGRTMAX)
-                os.kill(child, sent[-1])
-
-        signal(SIGALRM, look)
-        setitimer(ITIMER_REAL, 0.1, 0.1)
-        os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
-        setitimer(ITIMER_REAL, 0)
-        signal(SIGALRM, SIG_DFL)
-        status = os.waitpid(child, 0)[1]
-        return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status), SIGKILL in sent
+        os._exit(1 if crashes else status if status >= 0 else 128 - status)
 
     def _catch_up(self) -> "str | None":
         """Read what the child wrote, and return the test or file that it never finished."""
@@ -151,11 +127,9 @@ class Stream:
                     self.done.add(test)
         return running
 
-    def _cause(self, status: int, hung: bool, stack: str) -> str:
-        if hung:
-            with open(stack, errors="replace") as file:
-                frames = [line for line in file if '"/workspace/' in line][:5]
-            return f"Still running after {self.limit:g} s, so it was ended.\n" + "".join(frames)
-        names = {-number: number.name for number in Signals}
-        how = names.get(status, f"exit status {status}")
-        return f"The test process ended here, with {how}." + " Out of memory?" * (status == -SIGKILL)
+
+def _crash(status: int) -> str:
+    how = {-number: number.name for number in Signals}.get(status, f"exit status {status}")
+    return f"The test process ended here, with {how}." + " It may have run out of memory." * (
+        how == "SIGKILL"
+    )
