@@ -27,6 +27,7 @@ _SERVICE_SECONDS = 120
 class Containers:
     def __init__(self, daemon: Daemon, cache: Path, runtime: str | None) -> None:
         self._daemon, self._api, self._runtime = daemon, daemon.api, runtime
+        self._private = cache.parent
         self.labels = {CACHE_LABEL: digest(socket.gethostname(), str(cache))}
         self._hosts = Mount(cache / f"hosts-{digest(HOSTS)}", "/etc/hosts")
         if not self._hosts.source.exists():
@@ -177,8 +178,11 @@ class Containers:
                 raise SandboxError(f"Cannot mount {mount.source}: it does not exist.")
             if ":" in str(mount.source):
                 raise SandboxError(f"Docker cannot mount {mount.source}: its path has a colon.")
-        label = ",z" if self._daemon.selinux else ""
-        return [f"{m.source}:{m.target}:{'rw' if m.writable else 'ro'}{label}" for m in mounts]
+        return [f"{m.source}:{m.target}:{'rw' if m.writable else 'ro'}{self._label(m)}" for m in mounts]
+
+    def _label(self, mount: Mount) -> str:
+        """SELinux relabels the host's files, so only those in the private folder that holds the cache."""
+        return ",z" if self._daemon.selinux and mount.source.is_relative_to(self._private) else ""
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from sandboxes.host import UNPRIVILEGED
 from sandboxes.protocol import SandboxError
 
 _USUAL_SOCKET = "/var/run/docker.sock"
-_PROBE_SECONDS, _CALL_SECONDS, _BUILD_SECONDS = 15, 120, 3600
+_PROBE_SECONDS, _CALL_SECONDS, _BUILD_SECONDS = 30, 120, 3600
 
 
 class Daemon:
@@ -30,12 +30,11 @@ class Daemon:
                 # The SDK's own way to learn the version has the engine run three programs.
                 answer = probe.get(f"{probe.base_url}/_ping", timeout=_PROBE_SECONDS)
                 self._version = answer.headers.get("Api-Version")
-            with closing(self._connect(self._version, _PROBE_SECONDS)) as probe:
-                self.info: dict[str, Any] = probe.info()
+            self.api = self._connect(self._version, _CALL_SECONDS)
+            weakref.finalize(self, self.api.close)
+            self.info: dict[str, Any] = self.api.info()
         except (DockerException, OSError, ValueError) as error:
             raise SandboxError(_unreachable(error, self._address)) from None
-        self.api = self._connect(self._version, _CALL_SECONDS)
-        weakref.finalize(self, self.api.close)
 
         security = " ".join(self.info.get("SecurityOptions") or ())
         self.selinux = "name=selinux" in security

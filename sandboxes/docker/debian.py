@@ -27,6 +27,7 @@ def write_root(suite: str, archive: Path, tell: Callable[[str], None]) -> None:
             "mmdebstrap",
             "--variant=minbase",
             f"--include={PACKAGES}",
+            '--aptopt=Acquire::Languages "none"',
             "--dpkgopt=force-unsafe-io",
             "--dpkgopt=path-exclude=/usr/share/doc/*",
             "--dpkgopt=path-exclude=/usr/share/locale/*",

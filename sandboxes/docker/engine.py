@@ -1,7 +1,7 @@
 """The Docker engine."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -25,6 +25,7 @@ from sandboxes.protocol import (
     System,
 )
 
+_EMPTIED = ("/tmp", "/var/tmp", WORKSPACE)
 _ORIGINALS = "/.sandbox/originals"
 _CHORE_SECONDS = 1800
 
@@ -139,24 +140,24 @@ class Docker:
             yield container, sandbox
 
     def _tidying(self, spec: Spec) -> list[str]:
+        """Take out what the spec brought in, and hand the dependencies to the sandbox's user."""
         uid, gid = self._daemon.user
-        emptied = shlex.join(
-            sorted({"/tmp", "/var/tmp", WORKSPACE, *(m.target for m in spec.mounts if m.writable)})
-        )
-        spared = "".join(
-            f" ! -path {shlex.quote(str(path))}"
-            for mount in spec.mounts
-            if mount not in _copied(spec)
-            for path in (PurePosixPath(mount.target), *PurePosixPath(mount.target).parents)
-        )
-        kept = " ".join(f"/{name}" for name in KEPT)
+        hand_over = f"! -user {uid} -exec chown -h {uid}:{gid} {{}} +"
+        mounted = [PurePosixPath(mount.target) for mount in spec.mounts if mount not in _copied(spec)]
+        standing = [*_EMPTIED, *mounted, *(parent for path in mounted for parent in path.parents)]
+        emptied = shlex.join({*_EMPTIED, *(mount.target for mount in spec.mounts if mount.writable)})
         return [
-            "mkdir -p /var/tmp",
-            f"find {emptied} -depth ! -path /tmp ! -path /var/tmp ! -path {WORKSPACE}{spared} -delete",
-            f"chown {uid}:{gid} {WORKSPACE}",
-            f"for kept in {kept}; do [ ! -d $kept ] || "
-            f"find $kept -xdev ! -user {uid} -exec chown -h {uid}:{gid} {{}} + || exit; done",
+            f"mkdir -p {emptied} && chmod 1777 /tmp /var/tmp && chown {uid}:{gid} {WORKSPACE}",
+            f"find {emptied} -xdev -depth {_except(standing)} -delete",
+            *(
+                f"if [ -d /{name} ]; then find /{name} -xdev {_except(mounted)} {hand_over}; fi"
+                for name in KEPT
+            ),
         ]
+
+
+def _except(paths: Sequence[str | PurePosixPath]) -> str:
+    return " ".join(f"! -path {shlex.quote(str(path))}" for path in paths)
 
 
 def _copied(spec: Spec) -> list[Mount]:

@@ -26,7 +26,7 @@ FROM_HOST, TO_HOST = 0, 1
 _LONGEST_ARGUMENT = 100_000
 _INTERRUPTS, _GRACE = 3, 0.5
 """How often a worker is interrupted, and its seconds each time to come back with its variables."""
-_PATROL = 0.1
+_PATROL, _START = 0.1, 25
 
 
 class Watch:
@@ -203,7 +203,7 @@ class Interpreter:
         """The project's Python, so that its dependencies import; failing that, the supervisor's."""
         for python in [*find_programs(("python3", "python"), self._env["PATH"])[:1], sys.executable]:
             self._output.restart(2000)
-            watch = Watch(self._processes, self._limits, self._output, 10)
+            watch = Watch(self._processes, self._limits, self._output, _START)
             worker = Worker(self._processes, python, self._env, self._output)
             status = worker.ask(portable((self._sources, ())), watch)
             said = self._output.text()

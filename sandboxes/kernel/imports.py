@@ -43,6 +43,15 @@ def refresh() -> None:
             finder.invalidate_caches()
 
 
+def adopt(names: "set[str]") -> None:
+    """Watch these modules too, if another loader, such as pytest's, got to them first."""
+    for name in names - _stamps.keys():
+        module = sys.modules.get(name)
+        path = vars(module).get("__file__") if type(module) is type(sys) else None
+        if isinstance(path, str) and path.endswith(".py") and not _installed(path):
+            _stamps[name] = (path, _stamp(path))
+
+
 def _installed(path: str) -> bool:
     return path.startswith(_LIBRARY) or "/site-packages/" in path or "/dist-packages/" in path
 

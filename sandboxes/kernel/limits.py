@@ -6,18 +6,23 @@ import resource
 from sandboxes.kernel.processes import about, alive
 
 DISK_FULL = "the disk is nearly full"
-_PR_SET_DUMPABLE = 4
+_PR_SET_DUMPABLE, _JOIN_SESSION_KEYRING = 4, 1
+_KEYCTL = {"x86_64": 250, "aarch64": 219}
 _DISK_RESERVE = 256 * 2**20
 _DISK_SLACK = 16 * 2**20
 
 
 def shield() -> None:
-    """Keep other processes out of this one's memory and descriptors, where they could forge results."""
+    """Keep other processes out of this one's memory and descriptors, where they could forge results.
+    Also leave the user's session keyring, which no namespace hides."""
     try:
         import ctypes
     except ImportError:  # A Python built without libffi.
         return
-    ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
+    libc = ctypes.CDLL(None)
+    libc.prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
+    if os.uname().machine in _KEYCTL:
+        libc.syscall(_KEYCTL[os.uname().machine], _JOIN_SESSION_KEYRING, None)
 
 
 class Limits:

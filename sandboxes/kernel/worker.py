@@ -15,7 +15,7 @@ import sys
 import traceback
 
 from sandboxes.kernel.frames import CALL, DONE, LARGEST_CALL, frame, receive, send
-from sandboxes.kernel.imports import Finder, refresh
+from sandboxes.kernel.imports import Finder, adopt, refresh
 
 
 class Refusal(Exception):
@@ -65,6 +65,8 @@ class Worker:
 
     def _act(self, definitions: "list[str]", code: str) -> bool:
         self._actions += 1
+        refresh()
+        imported = set(sys.modules)
         signal.signal(signal.SIGINT, self._interrupt)
         _open_streams()  # An earlier action may have closed or redirected them.
         try:
@@ -72,10 +74,10 @@ class Worker:
                 self._acting = True
                 for source in definitions:
                     exec(compile(source, "<kernel>", "exec"), self._names)
-                refresh()
                 self._execute(code, f"<action {self._actions}>")
             finally:
                 self._acting = False
+                adopt(set(sys.modules) - imported)
         except SystemExit as request:
             if request.code not in (None, 0):
                 _say(f"SystemExit: {request.code}\n")

@@ -192,6 +192,18 @@ for n in 3, 4:
     assert python(sandbox, code).text == "3 3\n4 4\n"
 
 
+def test_a_module_from_another_loader_is_imported_again(sandbox):
+    sandbox.write({"other.py": b"N = 1"})
+    code = """
+import importlib.util, sys
+spec = importlib.util.spec_from_file_location('other', '/workspace/other.py')
+spec.loader.exec_module(sys.modules.setdefault('other', importlib.util.module_from_spec(spec)))
+"""
+    assert python(sandbox, code).ok
+    sandbox.write({"other.py": b"N = 22"})
+    assert python(sandbox, "import other; other.N").text == "22\n"
+
+
 def test_host_functions(sandbox):
     def refuse():
         raise Refusal("No.")
