@@ -1,7 +1,5 @@
 """The agent: turn after turn of model call and action, until it submits or something stops it."""
 
-import re
-import time
 from contextlib import ExitStack
 from typing import Literal, Self
 
@@ -11,13 +9,14 @@ from runner.agent.exchange import Block, code_of
 from runner.agent.gates import Gates, tool_gate
 from runner.agent.guidance import find_skills, guidance_text
 from runner.agent.interpreter import Interpreter
-from runner.agent.limits import STALL_REPEATS, Clock, Halt, Repeats
+from runner.agent.limits import Clock, Halt
 from runner.agent.loop import SandboxedCodeAgent
 from runner.agent.models import ModelSource
 from runner.agent.output import plain
 from runner.agent.restoring import solved
 from runner.agent.scripted import ScriptedModel
 from runner.agent.snapshots import Snapshots
+from runner.agent.stalls import Stalls
 from runner.agent.watchdog import Disk, Watchdog
 from runner.agent.workbench import Submission, Workbench
 from runner.errors import RunError
@@ -32,7 +31,6 @@ PAGE_SIZE = 20_000
 """The most characters of output that the model sees of one action."""
 RERUN_SECONDS = 30
 """For an action that a kill interrupted, which may be why the run was killed."""
-POLLING_SECONDS = 900
 
 
 class Agent:
@@ -52,7 +50,7 @@ class Agent:
         self._loop = SandboxedCodeAgent(self._model, self._interpreter, self._step)
         disk = Disk(bench.files.folder, settings.disk)
         self._watchdog = Watchdog(self._clock, disk, lambda: self._interpreter.sandbox.kill())
-        self._repeats, self._repeating_since = Repeats(), 0.0
+        self._stalls = Stalls(self._snapshots, self._interpreter.has_background_work)
         self._resuming, self._has_submitted = self._history.conversation is not None, False
 
     def __enter__(self) -> Self:
@@ -111,10 +109,10 @@ class Agent:
         if self._has_submitted and isinstance(self._model, ScriptedModel) and self._model.finished:
             return Stopped(stop="submitted")
         if resuming:
-            self._tell(prompt.RESUMED, "note")
+            self._dialogue.tell_of_resuming()
         if feedback or self._has_submitted:
             self._tell(feedback or "", "feedback" if self._has_submitted else "comment")
-        self._repeats.clear()
+        self._stalls.clear()
         return self._loop.work()
 
     def _step(self) -> Submission | None:
@@ -124,8 +122,8 @@ class Agent:
             raise Halt("blocked", self._history.blocked)
         if self._history.submitted is not None:
             return self._submission(self._history.submitted)
-        if any(action.code for action in actions):
-            self._check_for_stall(actions)
+        if any(action.code for action in actions) and self._stalls.check(actions):
+            self._tell(prompt.REPEATING, "note")
         return None
 
     def _submission(self, summary: str) -> Submission:
@@ -167,24 +165,6 @@ class Agent:
     def _not_run(self, call: Block, why: str) -> Action:
         turn = self._history.turn
         return Action(turn=turn, call_id=call["id"], code="", output=f"[{why}]", failed=True, seconds=0)
-
-    def _check_for_stall(self, actions: list[Action]) -> None:
-        turn = tuple((action.code, action.output) for action in actions)
-        times, length = self._repeats.add(turn)
-        if times > 1 and self._snapshots.changed_in > self._history.turn - (times - 1) * length:
-            self._repeats.clear()
-            times, length = self._repeats.add(turn)
-        if times == 1:
-            self._repeating_since = time.monotonic()
-            return
-        sleeps = any(re.search(r"\bsleep\b", action.code) for action in actions)
-        patient = time.monotonic() - self._repeating_since < POLLING_SECONDS
-        if patient and (sleeps or self._interpreter.has_background_work()):
-            return
-        if times >= STALL_REPEATS:
-            raise Halt("stalled", f"The same action gave the same result {times} times, and changed no file.")
-        if length == 1:
-            self._tell(prompt.REPEATING, "note")
 
     def _tell(self, text: str, kind: Literal["feedback", "comment", "note"]) -> None:
         self._dialogue.add(Told(text=self._mask.text(plain(text)).strip() or "Go on.", kind=kind))

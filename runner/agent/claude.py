@@ -1,7 +1,9 @@
 """Claude, and any other server that speaks the Messages API, through the official SDK."""
 
+import json
 import re
 import time
+from collections.abc import Iterable
 from typing import Any
 
 import anthropic
@@ -12,7 +14,7 @@ from runner.agent.exchange import OVERFLOW, AgentModel, Overflow, Reply, Request
 from runner.agent.prices import Tariff
 from runner.agent.retries import may_pass, retry_after
 from runner.agent.stream import StreamedMessage
-from runner.errors import RunError
+from runner.errors import InputError, RunError
 from runner.record.events import Usage
 from runner.settings import Settings
 
@@ -63,10 +65,9 @@ class MessagesModel(AgentModel):
             content=to_json(body),
             stream=True,
             stream_cls=anthropic.Stream[object],
-        ) as events:
+        ) as stream:
             try:
-                for event in events:
-                    assert isinstance(event, dict)
+                for event in _events(stream):
                     message.add(event)
                     if event.get("type") == "message_start":
                         request.billed = self._bill(message)
@@ -96,7 +97,17 @@ class MessagesModel(AgentModel):
 
 
 def connect(endpoint: str | None, key: str | None) -> anthropic.Anthropic:
-    return anthropic.Anthropic(base_url=endpoint, api_key=key, max_retries=0, timeout=_TIMEOUT)
+    try:
+        return anthropic.Anthropic(base_url=endpoint, api_key=key, max_retries=0, timeout=_TIMEOUT)
+    except (anthropic.AnthropicError, httpx2.InvalidURL) as error:
+        raise InputError(f"The model's client cannot be set up: {error}") from None
+
+
+def _events(stream: anthropic.Stream[object]) -> Iterable[Any]:
+    """A server that cannot stream sends the whole message, which is what a stream starts with."""
+    if stream.response.headers.get("content-type", "").startswith("application/json"):
+        return [{"type": "message_start", "message": json.loads(stream.response.read())}]
+    return stream
 
 
 def parameters(model_id: str, effort: str, window: int) -> dict[str, Any]:

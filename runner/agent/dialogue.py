@@ -43,6 +43,11 @@ class Dialogue:
         if self.history.conversation is None:
             self._start_afresh()
 
+    def tell_of_resuming(self) -> None:
+        assert self.history.conversation
+        text = prompt.resumed_text(self.history.conversation.opening, self._briefing)
+        self.add(Told(text=text, kind="note"))
+
     def add(self, event: Event) -> None:
         self._snapshots.wait()
         self._record.add(event)

@@ -3,7 +3,7 @@ before it runs. The sandbox holds only stubs, so whatever it sends still passes 
 
 import builtins
 import json
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -18,7 +18,7 @@ from runner.record.events import Event, Gated, Returned
 from runner.record.log import Record
 from sandboxes.protocol import Refusal
 
-MAX_ARGUMENTS, MAX_RESULT = 100_000, 500_000
+MAX_ARGUMENTS, MAX_RESULT, MAX_CALLS = 100_000, 500_000, 200
 _BUILT_IN = {"run", "read", "search", "replace", "checks", "undo", "submit", "blocked"}
 _LOST = "[This call was begun before the run was stopped. It is not repeated, and its result is unknown.]"
 
@@ -80,7 +80,7 @@ class Gates:
                 raise InputError(f"The agent already has a function named {gate.name}. Rename the tool.")
             self.all[gate.name] = gate
         self._rules, self._ask_user, self._record, self._clock = rules, ask_user, record, clock
-        self._earlier: dict[tuple[int, str], deque[Returned]] = _results(record.events)
+        self._earlier, self._calls = _results(record.events), Counter[int]()
         for rule in rules:
             if not any(gate.fits(rule) for gate in self.all.values()):
                 record.tell(f"The gate rule {rule!r} fits none of: {', '.join(self.all)}.")
@@ -96,6 +96,9 @@ class Gates:
             raise Refusal("There is no such function.")
         if len(json.dumps(arguments)) > MAX_ARGUMENTS:
             raise Refusal(f"The arguments are over the limit of {MAX_ARGUMENTS:,} characters.")
+        self._calls[turn] += 1
+        if self._calls[turn] > MAX_CALLS:
+            raise Refusal(f"One turn may make at most {MAX_CALLS} such calls.")
         if earlier := self._earlier.get((turn, name)):
             returned = earlier.popleft()
         else:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -37,10 +38,19 @@ def guidance_text(tree: Tree, skills: list[Skill], room: int) -> str:
     nested = [path for path in tree.files if path.endswith(("/AGENTS.md", "/CLAUDE.md")) and path != name]
     offered = {s.name: f"{s.name} ({s.path}): {s.description}" for s in skills if s.description}
     return paragraphs(
+        _layout(tree),
         notes and f'<repository_notes file="{name}">\n{notes}\n</repository_notes>',
         f"Some folders have notes of their own: {listing(nested, 20)}" if nested else "",
         cut(section("Skills. Read one's file when its description fits your work", offered.values()), room),
     )
+
+
+def _layout(tree: Tree) -> str:
+    """It saves the turn that would be spent on looking around."""
+    tops = Counter("".join(path.partition("/")[:2]) for path in tree.files)
+    names = [f"{top} ({count})" if top.endswith("/") else top for top, count in tops.items()]
+    names.sort(key=lambda name: ("/" not in name, name.startswith(".")))
+    return f"In /workspace, with each folder's count of files: {listing(names) or 'nothing yet'}"
 
 
 def _text(tree: Tree, path: str) -> str:

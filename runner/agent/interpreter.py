@@ -10,7 +10,7 @@ from runner.agent.gates import Gate, Gates
 from runner.agent.limits import Clock
 from runner.agent.output import cut, plain, remarks
 from runner.agent.restoring import Restoring
-from runner.agent.shipping import loader, module
+from runner.agent.shipping import FUNCTIONS, loader, module
 from runner.agent.snapshots import Snapshots
 from runner.agent.workbench import Workbench
 from runner.errors import InputError, RunError
@@ -63,7 +63,7 @@ class Interpreter(PythonExecutor):
             self._host["solution"] = lambda: self._restoring.plan(self._snapshots.peek(), solution)
         stubs = {name: list(gate.parameters) for name, gate in gates.all.items()}
         arguments = f"{module('files')}, {self._page_size}, {stubs!r}, {solution is not None}"
-        self._definitions = f"{loader('files', 'functions')}\n{module('functions')}.install({arguments})"
+        self._definitions = f"{loader(*FUNCTIONS)}\n{module('functions')}.install({arguments})"
         self.sandbox.define(self._definitions, self._host)
         calls = (call for call in self._record.all(Gated) if call.allowed and call.name == "add_dependency")
         for package in dict.fromkeys(str(call.arguments.get("package", "")) for call in calls):

@@ -1,10 +1,9 @@
-"""What ends the agent's work without its consent: turns, cost, time, the user, and going round in circles."""
+"""What ends the agent's work without its consent: turns, cost, time and the user."""
 
 import math
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
@@ -14,8 +13,6 @@ from runner.task.contract import Limits
 
 T = TypeVar("T")
 POLL_SECONDS = 0.1
-STALL_REPEATS = 3
-_LONGEST_CYCLE = 3
 
 
 class Halt(RunError):
@@ -77,25 +74,3 @@ class Budget:
             raise Halt("max_cost", f"${self._cost:.4g} was spent; the limit is ${self._limits.cost_usd:g}.")
         if self._turns >= self._limits.turns:
             raise Halt("max_turns", f"The limit of {self._limits.turns} turns was reached.")
-
-
-class Repeats:
-    """Notices a turn, or a short cycle of turns, that comes back with the same code and the same output."""
-
-    def __init__(self) -> None:
-        self._recent: deque[Hashable] = deque(maxlen=_LONGEST_CYCLE * STALL_REPEATS)
-
-    def clear(self) -> None:
-        self._recent.clear()
-
-    def add(self, turn: Hashable) -> tuple[int, int]:
-        """How many times running the latest cycle has come, and how many turns it has."""
-        self._recent.appendleft(turn)
-        recent = list(self._recent)
-
-        def times(length: int) -> int:
-            cycles = [recent[start : start + length] for start in range(0, len(recent), length)]
-            return next((count for count, cycle in enumerate(cycles) if cycle != cycles[0]), len(cycles))
-
-        length = max(range(1, _LONGEST_CYCLE + 1), key=times)
-        return times(length), length

@@ -9,7 +9,6 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from runner.agent.limits import Clock
 from runner.errors import InputError, RunError
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 
 SCRIPTED = ("replay", "oracle", "noop")
 PROVIDERS = ("openai", "litellm", "huggingface", "transformers")
-_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_PROFILE")
 
 
 @dataclass(frozen=True)
@@ -101,15 +99,25 @@ def choose_model(
             f"{name!r} is not a model. Use a Claude id such as {DEFAULT_MODEL}; {', '.join(SCRIPTED)}; "
             f"PROVIDER:NAME with {', '.join(PROVIDERS)}; or set RUNNER_ENDPOINT to a server that has it."
         )
-    if endpoint and urlsplit(endpoint).scheme not in ("http", "https"):
+    if endpoint and not endpoint.lower().startswith(("http://", "https://")):
         raise InputError("The model's endpoint must be an address that starts with http:// or https://.")
-    has_key = any(map(os.environ.get, _KEY_VARIABLES))
-    if not has_key and not settings.endpoint:
-        raise InputError(
-            f"{name} needs a key: set ANTHROPIC_API_KEY. Or try a task that has a replay.json, such as those "
-            "in examples/, with --model replay (MODEL=replay for make), which needs no key."
-        )
-    return ModelSource(name, partial(_messages, name, settings, endpoint, None if has_key else "no-key"))
+    return ModelSource(name, partial(_messages, name, settings, endpoint, _key(name, settings)))
+
+
+def _key(model: str, settings: Settings) -> str | None:
+    """None leaves the SDK to use a token or a profile."""
+    if key := os.environ.get("ANTHROPIC_API_KEY", "").strip():
+        if not (key.isascii() and key.isprintable()):  # The HTTP library's complaint would quote it.
+            raise InputError("ANTHROPIC_API_KEY holds a character that no key has. Copy it again.")
+        return key
+    if os.environ.get("ANTHROPIC_AUTH_TOKEN") or os.environ.get("ANTHROPIC_PROFILE"):
+        return None
+    if settings.endpoint:
+        return "no-key"
+    raise InputError(
+        f"{model} needs a key: set ANTHROPIC_API_KEY. Or try a task that has a replay.json, such as those "
+        "in examples/, with --model replay (MODEL=replay for make), which needs no key."
+    )
 
 
 def _read_replay(path: Path | None) -> list[str]:

@@ -25,9 +25,10 @@ submission.
 - submit(summary): hand in the work once this call ends. The summary goes into the commit message.
 - blocked(reason): give up, when the task cannot be done honestly or needs something that you cannot get.
 
-A reply without code counts as a submit. Your work is the files in /workspace, less those that git \
-ignores; there is no need to commit. They are judged in a fresh sandbox, so nothing else that you change \
-here counts, and scratch files belong in /tmp. If they fall short you hear why, and can go on.
+A reply without code counts as a submit. Your work is the files in /workspace, less those that git ignores \
+and what the build had generated when you began; there is no need to commit. They are judged in a fresh \
+sandbox, so nothing else that you change here counts, and scratch files belong in /tmp. If they fall short \
+you hear why, and can go on.
 
 The work passes when the task's criteria hold, nothing that worked before is broken, and a check or test \
 that failed before now passes: if none shows your change, add a test that does. Failures that were already \
@@ -46,7 +47,6 @@ HANDOVER = (
     "This conversation is nearly full, and a fresh one follows with the task and the current diff. Reply "
     "with notes to go on from: what you found, what you tried, and what is left. This reply is not a submit."
 )
-RESUMED = "The run was stopped, and now goes on in a new sandbox. Files are kept; variables are gone."
 CUT_OFF = "Your last reply was cut off or malformed, so nothing in it was run. Work in smaller steps."
 REPEATING = "That gave the same result as before and changed no file. Repeating it again ends the run."
 
@@ -77,6 +77,16 @@ def contract_text(contract: Contract, frozen: Sequence[str], network: bool, secr
         section("Checks", checks),
         section("Terms", terms),
         section("Also required, though no check enforces it", contract.not_enforced),
+    )
+
+
+def resumed_text(opening: str, briefing: str) -> str:
+    """The user may have changed limits, grants and gates, and the opening cannot be edited."""
+    known = set(opening.splitlines())
+    news = (line.removeprefix("- ") for line in briefing.splitlines() if line not in known)
+    return paragraphs(
+        "The run was stopped, and now goes on in a new sandbox. Files are kept; variables are gone.",
+        section("From now on", news),
     )
 
 

@@ -2,17 +2,28 @@
 
 from pathlib import Path
 
+from sandboxes.protocol import Sandbox
+
+FUNCTIONS = ("files", "functions")
+
 # The working directory leaves the path meanwhile, or a repo's own base64.py would be the one imported.
 _LOAD = """\
 import sys
 path, sys.path = sys.path, [folder for folder in sys.path if folder not in ("", "/workspace")]
 try:
     for name, source in sources.items():
-        sys.modules[name] = type(sys)(name)
-        exec(compile(source, "<kernel functions>", "exec"), vars(sys.modules[name]))
+        if name not in sys.modules:
+            module = type(sys)(name)
+            exec(compile(source, "<kernel functions>", "exec"), vars(module))
+            sys.modules[name] = module
 finally:
     sys.path = path
 """
+
+
+def warm_up(sandbox: Sandbox) -> None:
+    """Start the agent's Python early, while the host is still importing the model's library."""
+    sandbox.python(loader(*FUNCTIONS), timeout=60)
 
 
 def loader(*names: str) -> str:

@@ -53,7 +53,9 @@ class StreamedMessage:
 
     def _update(self, fields: dict[str, Any], usage: dict[str, Any] | None) -> None:
         self.fields |= fields
-        self.usage |= {name: count for name, count in (usage or {}).items() if count}
+        self.usage |= {
+            name: n for name, n in (usage or {}).items() if n or (n == 0 and name not in self.usage)
+        }
 
 
 def _arguments(text: str) -> dict[str, Any]:

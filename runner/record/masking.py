@@ -9,6 +9,7 @@ _SHORTEST = 6
 """A shorter value is found in ordinary text, and masking it there would only spell it out."""
 _SHORTEST_PIECE = 3
 _CUT = re.compile(r"\n?\[\.\.\. [^\n\]]{1,200} \.\.\.\]\n?")
+_FIELD = re.compile(r"[a-z_]{1,20}")
 
 
 class Mask:
@@ -44,7 +45,10 @@ class Mask:
 
     def _within(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: item if key == "type" else self._within(item) for key, item in value.items()}
+            return {
+                key if _FIELD.fullmatch(key) else self.text(key): self._within(item)
+                for key, item in value.items()
+            }
         if isinstance(value, list):
             return [self._within(item) for item in value]
         return self.text(value) if isinstance(value, str) else value

@@ -150,6 +150,18 @@ def test_what_waiting_cannot_mend_is_not_retried(serve, failure, said):
     assert len(server.requests) == 1
 
 
+def test_a_server_that_cannot_stream_serves_too(serve):
+    server = serve(lambda request: request.pop("stream") and Says("Whole."))
+    assert source(server).ask("Be brief.", "Hello").text == "Whole."
+
+
+def test_a_damaged_key_is_refused_without_being_shown(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy\nkey")
+    with pytest.raises(InputError, match="Copy it again") as refusal:
+        choose_model(Settings(), replay=None, solution=None)
+    assert "dummy" not in str(refusal.value)
+
+
 def test_callers_in_one_process_back_off_together(serve):
     server = serve(first=[Fails(429, "rate_limit_error", headers={"retry-after": "0.5"})])
     first, second = source(server), source(server)

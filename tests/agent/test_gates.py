@@ -6,7 +6,7 @@ from smolagents import tool
 
 from runner.agent.gates import Gate, rule_for
 from runner.errors import InputError, RunError
-from runner.record.events import Action, Conversation, Gated, Returned
+from runner.record.events import Action, Conversation, Gated, Returned, Told
 
 # Straight to the pipe that the worker answers on, without the stub or `call_host`.
 FORGED = """
@@ -97,6 +97,14 @@ def test_a_gated_call_is_not_repeated_after_a_kill(rig, send, sent, last, heard)
     run.work()
     assert len(sent) == 1
     assert heard in run.outputs[0]
+
+
+def test_a_gate_opened_on_continue_is_news_to_the_model(rig):
+    run = rig(["blocked('I need a package.')"])
+    run.work()
+    run = rig(["", ""], after=run, gates={"add_dependency": "allow"})
+    run.work()
+    assert "add_dependency(package: string)" in run.record.last(Told).text
 
 
 def test_a_dependency_comes_in_a_new_sandbox_and_again_after_a_stop(rig):

@@ -5,9 +5,10 @@ import threading
 
 import pytest
 
-from runner.agent.limits import Halt, Repeats
+from runner.agent.limits import Halt
 from runner.agent.loop import SandboxedCodeAgent
 from runner.agent.models import ModelSource
+from runner.agent.stalls import repeats
 from runner.agent.watchdog import Disk
 from runner.agent.workbench import Submission
 from runner.record.events import Told, Turn
@@ -49,7 +50,7 @@ def test_a_dead_sandbox_is_an_error_at_once(rig):
 
 
 def test_the_same_action_with_the_same_result_is_a_stall_after_a_warning(rig):
-    run = rig([EDIT, *["read('a.py')"] * 9])
+    run = rig([EDIT, *["import random; print(f'1 failed in {random.random():.5f}s')"] * 9])
     assert (run.work().stop, len(run.outputs)) == ("stalled", 4)
     assert "Repeating it again" in run.record.last(Told).text
 
@@ -76,8 +77,7 @@ def test_polling_and_repeats_that_change_files_are_no_stall(rig):
     ],
 )
 def test_repeats_are_counted_by_cycle(turns, expected):
-    repeats = Repeats()
-    assert [repeats.add(turn) for turn in turns][-1] == expected
+    assert repeats(turns[::-1]) == expected
 
 
 def test_files_too_large_to_save_stop_the_run_and_earlier_work_is_kept(rig, monkeypatch):

@@ -50,10 +50,15 @@ def search(pattern: str, path: str = ".", glob: Optional[str] = None) -> None:
         print(f"[not a regular expression ({error}), so it is taken as plain text]")
         expression = re.compile(re.escape(pattern))
     files = [name for name in _files(path) if not glob or _matches(name, glob)]
-    found = [match for name in files for match in _search_file(name, expression)]
+    found = [(name, row) for name in files for row in _search_file(name, expression)]
     if not found:
         return _nothing(f"no match for {pattern!r} in {len(files)} files under {path}")
-    page = _page(found[:MOST_MATCHES])
+    page = _page(
+        [
+            row if at and found[at - 1][0] == name else f"{name}\n{row}"
+            for at, (name, row) in enumerate(found[:MOST_MATCHES])
+        ]
+    )
     print(*page, sep="\n")
     if len(page) < len(found):
         print(f"[{len(found) - len(page)} more matches; narrow the pattern, path or glob]")
@@ -175,4 +180,4 @@ def _search_file(name: str, expression: Any) -> Iterator[str]:
         if "\0" not in text[:8000] and expression.search(text):
             for number, line in enumerate(_lines(text), 1):
                 if expression.search(line):
-                    yield f"{name}:{number}: {_clip(line, 240)}"
+                    yield f"{number}\t{_clip(line, 240)}"
