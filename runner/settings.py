@@ -44,7 +44,9 @@ def _lower(value: object) -> object:
 
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
 """A list, or one string with commas."""
-Commands = Annotated[tuple[str, ...], NoDecode, BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Commands = Annotated[
+    tuple[str, ...] | None, NoDecode, BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
+]
 Grants = Annotated[tuple[Annotated[str, AfterValidator(_grant)], ...], NoDecode, BeforeValidator(_listed)]
 AnyCase = BeforeValidator(_lower)
 
@@ -103,8 +105,8 @@ class RepoSettings(Frozen):
     image: str | None = None
     dockerfile: str | None = None
     devcontainer: bool = False
-    setup: Commands | None = None
-    prepare: Commands | None = None
+    setup: Commands = None
+    prepare: Commands = None
     env: dict[str, str] = {}
     services: dict[str, ServiceTable] = {}
     checks: dict[str, CheckEntry] | None = None

@@ -46,7 +46,7 @@ def batch(
     budget: Annotated[
         float | None, Option(min=0, metavar="USD", help="Start no trial once this is spent.")
     ] = None,
-    prepare: Annotated[
+    only_prepare: Annotated[
         bool, Option("--prepare", help="Only do the set-ups, baselines and approvals.")
     ] = False,
     cluster: Cluster = None,
@@ -70,7 +70,7 @@ def batch(
     from runner.review.screen import Screen
 
     plan = _plan(context, suite, names, repo, models or [], repeat)
-    if prepare:
+    if only_prepare:
         _prepare(plan)
     done, interrupted = _perform(plan, out, jobs, budget, cluster)
     summary = summarise(done)

@@ -20,7 +20,7 @@ def verdicts(result):
 
 
 def test_a_late_success_is_not_a_first_time_one(play):
-    result = play(attempt("nope"), attempt("right"), "raise SystemExit('never reached')")
+    result = play(attempt("nope"), attempt("right"), "raise SystemExit('never reached')", text=CRITERION)
     assert (verdicts(result), result.first_attempt, result.stop) == (["fail", "pass"], "fail", "submitted")
     assert (result.turns, result.clean) == (2, False)
 
@@ -47,7 +47,9 @@ def test_whatever_stops_the_loop_the_work_is_judged_and_saved(repo, play, turns,
 
 
 def test_a_run_goes_on_with_its_attempts_and_keeps_a_persons_commit(repo, play):
-    first = play("open('a.txt', 'w').write('a')", "open('b.txt', 'w').write('b')", FIX, max_turns=1)
+    first = play(
+        "open('a.txt', 'w').write('a')", "open('b.txt', 'w').write('b')", FIX, text=CRITERION, max_turns=1
+    )
     second = resume(first.run_dir, None, {}, Host())
     assert git(repo, "rev-parse", f"{second.branch}^") == first.base
 
