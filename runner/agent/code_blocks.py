@@ -71,7 +71,7 @@ def load_provider(provider: str, name: str, settings: Settings) -> Model:
     try:
         match provider:
             case "openai":
-                key = os.environ.get("OPENAI_API_KEY") or (settings.endpoint and "no-key")
+                key = os.environ.get("OPENAI_API_KEY") or "no-key"
                 return smolagents.OpenAIModel(name, api_key=key, client_kwargs={"max_retries": 0}, **once)
             case "litellm":
                 return smolagents.LiteLLMModel(name, **once)

@@ -8,7 +8,7 @@ from smolagents.local_python_executor import CodeOutput, PythonExecutor
 
 from runner.agent.gates import Gate, Gates
 from runner.agent.limits import Clock
-from runner.agent.output import cut, plain, remarks
+from runner.agent.output import OUTPUTS, cut, plain, remarks
 from runner.agent.restoring import Restoring
 from runner.agent.shipping import FUNCTIONS, loader, module
 from runner.agent.snapshots import Snapshots
@@ -17,7 +17,7 @@ from runner.errors import InputError, RunError
 from runner.record.events import Action, Advice, Gated
 from runner.record.log import Record
 from runner.workspace.tree import Tree
-from sandboxes.protocol import HostFunction, Refusal
+from sandboxes.protocol import HostFunction, Refusal, SandboxError
 
 _KEEP_BYTES = 1_000_000
 _MAX_CLAIM = 10_000
@@ -106,8 +106,11 @@ class Interpreter(PythonExecutor):
         if len(text) <= self._page_size:
             return text
         self._long_outputs += 1
-        path = f"/tmp/output/{self._long_outputs % 50}.txt"
-        self.sandbox.write({path: text.encode()})
+        path = f"{OUTPUTS}/{self._long_outputs % 50}.txt"
+        try:
+            self.sandbox.write({path: text.encode()})
+        except SandboxError:  # The agent may have filled /tmp. A dead sandbox shows at the next action.
+            return cut(text, self._page_size)
         return cut(text, self._page_size, f"read({path!r}, start=...) shows them")
 
     def _claim(self, text: object) -> str:

@@ -21,6 +21,7 @@ class SandboxedCodeAgent(CodeAgent, Generic[T]):
 
     def __init__(self, model: AgentModel, interpreter: Interpreter, step: Callable[[], T | None]) -> None:
         self._step, self._calls_tools = step, model.calls_tools
+        self._outcome: T | None = None
         super().__init__(
             tools=[],
             model=model,
@@ -31,8 +32,9 @@ class SandboxedCodeAgent(CodeAgent, Generic[T]):
         )
 
     def work(self) -> T:
-        outcome: T = self.run("")  # type: ignore[assignment]
-        return outcome
+        self.run("")
+        assert self._outcome is not None
+        return self._outcome
 
     def create_python_executor(self) -> NoReturn:
         raise TypeError("The agent needs a sandbox: the model's code never runs on the host.")
@@ -41,5 +43,6 @@ class SandboxedCodeAgent(CodeAgent, Generic[T]):
         return system_prompt(self._calls_tools)
 
     def _step_stream(self, memory_step: ActionStep) -> Generator[Any, None, None]:
-        outcome = self._step()
-        yield ActionOutput(output=outcome, is_final_answer=outcome is not None)
+        self._outcome = self._step()
+        # smolagents imports torch to look at any answer that is not text.
+        yield ActionOutput(output="", is_final_answer=self._outcome is not None)

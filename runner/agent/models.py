@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,14 @@ if TYPE_CHECKING:
     from runner.agent.exchange import AgentModel, Reply
 
 SCRIPTED = ("replay", "oracle", "noop")
-PROVIDERS = ("openai", "litellm", "huggingface", "transformers")
+PROVIDERS = {
+    "openai": "openai",
+    "litellm": "litellm",
+    "huggingface": "huggingface_hub",
+    "transformers": "transformers",
+}
+"""Each with the package that it needs."""
+_OPENAI_VARIABLES = ("OPENAI_API_KEY", "OPENAI_BASE_URL")
 
 
 @dataclass(frozen=True)
@@ -93,7 +101,7 @@ def choose_model(
     endpoint = settings.endpoint or os.environ.get("ANTHROPIC_BASE_URL") or None
     provider, _, model_id = name.partition(":")
     if model_id and provider.lower() in PROVIDERS:
-        return ModelSource(name, partial(_from_provider, provider.lower(), model_id, settings))
+        return _provided(provider.lower(), model_id, settings)
     if endpoint is None and "claude" not in name:
         raise InputError(
             f"{name!r} is not a model. Use a Claude id such as {DEFAULT_MODEL}; {', '.join(SCRIPTED)}; "
@@ -102,6 +110,14 @@ def choose_model(
     if endpoint and not endpoint.lower().startswith(("http://", "https://")):
         raise InputError("The model's endpoint must be an address that starts with http:// or https://.")
     return ModelSource(name, partial(_messages, name, settings, endpoint, _key(name, settings)))
+
+
+def _provided(provider: str, name: str, settings: Settings) -> ModelSource:
+    if not find_spec(PROVIDERS[provider]):
+        raise InputError(f"The model {provider}:{name} needs runner installed with its `{provider}` extra.")
+    if provider == "openai" and not (settings.endpoint or any(map(os.environ.get, _OPENAI_VARIABLES))):
+        raise InputError(f"openai:{name} needs OPENAI_API_KEY, or RUNNER_ENDPOINT for a server of your own.")
+    return ModelSource(f"{provider}:{name}", partial(_from_provider, provider, name, settings))
 
 
 def _key(model: str, settings: Settings) -> str | None:

@@ -4,6 +4,8 @@ import re
 
 from sandboxes.protocol import Output
 
+OUTPUTS = "/tmp/long-output"
+"""Where the whole of an output that was cut is kept, in the sandbox."""
 _ESCAPES = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]"

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from runner.agent.limits import Halt
+from runner.agent.output import OUTPUTS
 from runner.agent.snapshots import Snapshots
 from runner.record.events import Action
 
@@ -13,7 +14,7 @@ REPEATS = 3
 POLLING_SECONDS = 900
 """How long an agent that is waiting for something may keep getting the same answer."""
 _LONGEST_CYCLE = 3
-_NOISE = re.compile(r"\b\d+\.\d+ ?m?s\b|\b0x[0-9a-f]{8,}|/tmp/output/\d+")
+_NOISE = re.compile(rf"\b\d+\.\d+ ?m?s\b|\b0x[0-9a-f]{{8,}}|{OUTPUTS}/\d+")
 
 
 class Stalls:

@@ -232,6 +232,7 @@ def test_each_generation_gets_the_parameters_that_it_accepts(model, thinking, ef
     ("model", "replay", "said"),
     [
         (None, None, "ANTHROPIC_API_KEY.*replay"),
+        ("openai:gpt", None, "OPENAI_API_KEY"),
         ("gpt", None, "is not a model"),
         ("oracle", None, "solution"),
         ("replay", None, "replay.json"),

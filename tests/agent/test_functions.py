@@ -76,11 +76,11 @@ def test_an_edit_keeps_every_other_byte_and_refuses_to_guess(rig):
 
 
 def test_long_output_is_cut_once_and_the_rest_is_outside_the_diff(rig):
-    run = rig(["for n in range(1, 20001): print('row', n)", "read('/tmp/output/1.txt', 10000, 1)"])
+    run = rig(["for n in range(1, 20001): print('row', n)", "read('/tmp/long-output/1.txt', 10000, 1)"])
     run.work()
     long, page = run.outputs
     assert len(long) < 21_000
-    assert long.startswith("row 1\n") and long.endswith("row 20000") and "/tmp/output/1.txt" in long
+    assert long.startswith("row 1\n") and long.endswith("row 20000") and "/tmp/long-output/1.txt" in long
     assert page.endswith("10000\trow 10000")
     assert not run.record.all(Snapshot)
 
@@ -92,7 +92,7 @@ def test_neither_secrets_nor_escapes_reach_the_model_or_the_record(rig):
         r"print('\x1b[31m' + s[:9] + '\x1b[0m' + s[9:], [s], '\x1b]0;x\x07')",
         "open('/tmp/f', 'w').write('x' * 985 + s); read('/tmp/f')",
         "print('x' * 499_990 + s * 2 + 'x' * 499_990, end='')",
-        "search('x[^x]', '/tmp/output'); print(re.sub('x+', '', open('/tmp/output/1.txt').read()))",
+        "search('x[^x]', '/tmp/long-output'); print(re.sub('x+', '', open('/tmp/long-output/1.txt').read()))",
         "submit(s)",
     ]
     run = rig(script, bench={"secrets": {"TOKEN": secret}})
