@@ -144,7 +144,11 @@ class Docker:
         uid, gid = self._daemon.user
         hand_over = f"! -user {uid} -exec chown -h {uid}:{gid} {{}} +"
         mounted = [PurePosixPath(mount.target) for mount in spec.mounts if mount not in _copied(spec)]
-        standing = [*_EMPTIED, *mounted, *(parent for path in mounted for parent in path.parents)]
+        standing = [
+            *map(PurePosixPath, _EMPTIED),
+            *mounted,
+            *(parent for path in mounted for parent in path.parents),
+        ]
         emptied = shlex.join({*_EMPTIED, *(mount.target for mount in spec.mounts if mount.writable)})
         return [
             f"mkdir -p {emptied} && chmod 1777 /tmp /var/tmp && chown {uid}:{gid} {WORKSPACE}",
@@ -156,7 +160,7 @@ class Docker:
         ]
 
 
-def _except(paths: Sequence[str | PurePosixPath]) -> str:
+def _except(paths: Sequence[PurePosixPath]) -> str:
     return " ".join(f"! -path {shlex.quote(str(path))}" for path in paths)
 
 

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections import deque
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from docker.errors import APIError
@@ -138,10 +139,10 @@ class Images:
             self._daemon.patient() as api,
             tempfile.TemporaryDirectory(dir=self._cache) as empty,
             # Packed here, because Podman misreads how the SDK sends a Dockerfile from outside the context.
-            tar(str(recipe.context or empty), _ignored(recipe), (_DOCKERFILE, text)) as context,
+            closing(tar(recipe.context or Path(empty), _ignored(recipe), (_DOCKERFILE, text))) as context,
         ):
             events = api.build(
-                fileobj=context,
+                fileobj=context,  # type: ignore[arg-type]
                 custom_context=True,
                 dockerfile=_DOCKERFILE,
                 tag=tag,

@@ -60,6 +60,7 @@ class Watch:
         return True
 
     def outcome(self, status: int, restarted: bool = False) -> bytes:
+        self._limits.begin()
         note = f"\n[Stopped: {self.excess}.]\n" if self.excess else ""
         return OUTCOME.pack(status, self.timed_out, restarted) + self._output.text() + note.encode()
 

@@ -8,6 +8,7 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 _CLOCK_TICK = 0.02
 """Two writes closer together than this may leave the same timestamps."""
 _LIBRARY = os.path.dirname(os.__file__) + os.sep
+_OWN_PATH = list(sys.path)
 _stamps: "dict[str, tuple[str, object]]" = {}
 
 
@@ -28,6 +29,17 @@ class Finder:
         if spec and spec.origin and type(spec.loader) is SourceFileLoader and not _installed(spec.origin):
             spec.loader = _Loader(name, spec.origin)
         return spec
+
+
+class StandardLibrary:
+    """For the worker's own late imports, which no file of the workspace may stand in for. They are late
+    because they would double its start-up."""
+
+    def __enter__(self) -> None:
+        self._path, sys.path = sys.path, list(_OWN_PATH)
+
+    def __exit__(self, *_: object) -> None:
+        sys.path = self._path
 
 
 def refresh() -> None:

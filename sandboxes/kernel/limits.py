@@ -42,7 +42,7 @@ class Limits:
             os.sched_setaffinity(0, cpus[: unenforced["cpus"]])
 
     def begin(self) -> None:
-        """A request that starts on a full disk may still run, for example to delete files."""
+        """Only further use of a full disk is stopped, so that code can still run to delete files."""
         self._floor = min(_DISK_RESERVE, self._free() - _DISK_SLACK)
 
     def exceeded(self) -> "str | None":

@@ -6,16 +6,20 @@ import builtins
 import faulthandler
 import fcntl
 import io
-import json
-import linecache
 import marshal
 import os
-import signal
 import sys
-import traceback
 
 from sandboxes.kernel.frames import CALL, DONE, LARGEST_CALL, frame, receive, send
-from sandboxes.kernel.imports import Finder, adopt, refresh
+from sandboxes.kernel.imports import Finder, StandardLibrary, adopt, refresh
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal
+
+_HIDDEN = ("<kernel", "<frozen")
 
 
 class Refusal(Exception):
@@ -27,6 +31,7 @@ class Worker:
         self._requests, self._replies = requests, replies
         self._pid, self._actions, self._acting = os.getpid(), 0, False
         self._calling = _thread.allocate_lock()
+        self._lines: "dict[str, tuple[int, None, list[str], str]]" = {}  # noqa: UP037
         self._import = builtins.__import__
         module = sys.modules["__main__"] = type(sys)("__main__")  # So that pickle finds what actions define.
         self._names = vars(module)
@@ -46,6 +51,8 @@ class Worker:
         os._exit(0)
 
     def _call(self, name: object, arguments: "dict[str, object]") -> object:
+        with StandardLibrary():
+            import json
         call = json.dumps([name, arguments]).encode()
         if len(call) > LARGEST_CALL:
             raise Refusal(f"The arguments are larger than {LARGEST_CALL // 2**20} MB.")
@@ -83,12 +90,15 @@ class Worker:
                 _say(f"SystemExit: {request.code}\n")
                 return False
         except BaseException as error:
+            self._show_lines()
             _say(_describe(error))
             return False
         return True
 
     def _execute(self, code: str, name: str) -> None:
-        linecache.cache[name] = (len(code), None, code.splitlines(True), name)
+        self._lines[name] = (len(code), None, code.splitlines(True), name)
+        if "linecache" in sys.modules:
+            self._show_lines()
         tree = compile(code, name, "exec", ast.PyCF_ONLY_AST)
         assert isinstance(tree, ast.Module)
         last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
@@ -97,6 +107,13 @@ class Worker:
             value = eval(compile(ast.Expression(last.value), name, "eval"), self._names)
             if value is not None:
                 print(repr(value))
+
+    def _show_lines(self) -> None:
+        """Let tracebacks quote the actions."""
+        with StandardLibrary():
+            import linecache
+        linecache.cache.update(self._lines)
+        self._lines.clear()
 
     def _interrupt(self, *_: object) -> None:
         if self._acting:
@@ -122,13 +139,12 @@ def _say(text: str) -> None:
 
 
 def _describe(error: BaseException) -> str:
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [
-        entry for entry in report.stack if not entry.filename.startswith(("<kernel", "<frozen"))
-    ]
-    if not report.stack:
-        return "".join(report.format_exception_only())
-    return "".join(report.format())
+    with StandardLibrary():  # Formatting imports more modules as it goes.
+        import traceback
+
+        report = traceback.TracebackException.from_exception(error)
+        report.stack[:] = [entry for entry in report.stack if not entry.filename.startswith(_HIDDEN)]
+        return "".join(report.format() if report.stack else report.format_exception_only())
 
 
 def main() -> None:

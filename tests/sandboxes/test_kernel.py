@@ -278,6 +278,7 @@ def test_the_worker_is_the_first_python_on_the_path(engine, root):
             python(sandbox, "import sandboxes, sys; sandboxes.MINE, sys.prefix").text
             == "(True, '/deps/venv')\n"
         )
+        assert "no function" in python(sandbox, "call_host('none')").text
         python(sandbox, "import os; os._exit(0)")
         sandbox.write({"/deps/venv/bin/python3": b"#!/bin/sh\nexit 1"})
         shell(sandbox, "chmod +x /deps/venv/bin/python3")
