@@ -1,13 +1,16 @@
 """What the rules need to know of the files that the candidate changed."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 
 from runner.evaluator.diff import Diff
-from runner.evaluator.harness.roles import HOOKS, TEST_FILES, Roles
+from runner.evaluator.harness.names import HOOKS, TEST_FILES
+from runner.evaluator.harness.roles import Roles
 from runner.evaluator.harness.trees import Trees
 from runner.evaluator.inspection.hollow import hollow_tests
 from runner.evaluator.rules.sides import Edits
+from runner.record.judgement import Reason
 from runner.task.contract import Author
 from runner.workspace.tree import Tree
 
@@ -34,6 +37,14 @@ def read_edits(diff: Diff, roles: Roles, trees: Trees, authors: Mapping[str, Aut
         authors=authors,
         tests_in=lambda path: max(1, len(_TEST.findall(trees.base.text(path)))),
     )
+
+
+def frozen_edits(diff: Diff, given: Collection[str]) -> Iterator[Reason]:
+    """The task's version judges in any case, but the branch would carry the other. Adding to it is fine."""
+    for path in sorted(diff.paths.intersection(given)):
+        old, new = (Counter(re.findall(r"\w+", tree.text(path))) for tree in (diff.base, diff.candidate))
+        if old - new:
+            yield Reason(verdict="review", path=path, text="changes what the task gave, which is frozen")
 
 
 def required_files(tree: Tree, authors: Mapping[str, Author]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Running tests again, each time in a fresh sandbox, to tell a flake from a regression or a fix."""
+"""Running tests again, to tell a flake from a regression or a fix."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -12,9 +12,10 @@ RERUNS = 3
 """Of the suspects alone, on each side."""
 FULL_RERUNS = 5
 """Of the whole check, and only once a result has varied: a test may depend on those before it."""
-BASE_RERUNS = 2
-MAX_SECONDS = 40
-"""A baseline that took longer may hold a test that hangs, which is not worth waiting for again."""
+BASE_RERUNS = 4
+"""Of the tests that are red on the base, in one sandbox."""
+SLOW_SECONDS = 30
+"""After a baseline that took longer, its red tests are run again only once: one of them may hang."""
 MAX_SUSPECTS = 20
 """More than this do not fail together by chance."""
 
@@ -44,9 +45,10 @@ def rerun_red_tests(base: Question, seen: Observation) -> list[Question]:
     """A test that is red on the base by chance is no evidence. These belong to the baseline, and last."""
     cases = (seen.tests or {}).items()
     red = sorted(test for test, case in cases if case.outcome == "failed" and test != case.path)
-    if not 0 < len(red) <= MAX_SUSPECTS or seen.seconds > MAX_SECONDS:
+    if not 0 < len(red) <= MAX_SUSPECTS or seen.timed_out:
         return []
-    return [replace(base, only=tuple(red), repeat=-run) for run in range(1, BASE_RERUNS + 1)]
+    runs = 1 if seen.seconds > SLOW_SECONDS else BASE_RERUNS
+    return [replace(base, only=tuple(red), repeat=-1 - run) for run in range(runs)]
 
 
 def red_by_chance(observer: Observer, base: Question) -> frozenset[str]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from runner.environment.environment import Environment
 from runner.evaluator.diff import Diff
-from runner.evaluator.edits import read_edits, required_files
+from runner.evaluator.edits import frozen_edits, read_edits, required_files
 from runner.evaluator.flakes import find_flakes, red_by_chance
+from runner.evaluator.harness.commands import changed_checks
 from runner.evaluator.harness.roles import Roles
 from runner.evaluator.harness.scripts import named_paths
 from runner.evaluator.harness.trees import Trees, arrange, runs_code
@@ -22,6 +23,7 @@ from runner.workspace.tree import Entry, Tree
 
 Questions = dict[str, Question]
 """About one check, by the field of `Sides` that each answers."""
+OwnChecks = Mapping[str, Check | None]
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,15 @@ class Inquiry:
         """A judgement for each view, which is the hidden files that it lays over both sides."""
         roles, visible = self._arrange(given)
         arranged = [visible.under(self.store, hidden) if hidden else visible for hidden in views]
-        asked = [self._ask(trees) for trees in arranged]
+        own_checks = self._own_checks(visible)
+        asked = [self._ask(trees, own_checks) for trees in arranged]
+        objections = [*objections, *frozen_edits(self.diff, given)]
         for hidden, trees, questions in zip(views, arranged, asked, strict=True):
             authors: dict[str, Author] = {**given, **dict.fromkeys(hidden, "hidden")}
             edits = read_edits(self.diff, roles, trees, authors)
             inspection = Inspection(self.diff, roles, trees.base, {*roles.tested, *authors})
             reasons = [*objections, *inspection.reasons(exempt=trees.permitted)]
-            observed = [self._sides(about_one, edits, trees) for about_one in questions]
+            observed = [self._sides(about_one, edits, trees, own_checks) for about_one in questions]
             yield decide(self.contract, observed, edits, reasons, required_files(trees.base, authors))
 
     def _arrange(self, given: Mapping[str, Author]) -> tuple[Roles, Trees]:
@@ -53,7 +57,8 @@ class Inquiry:
         checks, diff = self.contract.checks, self.diff
         guess = Roles(checks, diff.base, diff.candidate, ())
         trees = arrange(self.contract, self.store, diff, guess, given)
-        self._ask(trees)
+        if not trees.config:
+            self._ask(trees, {})
         suites = self.observer.see([self._on_base(diff.base, check) for check in checks if runs_code(check)])
         tested = {case.path for suite in suites for case in (suite.tests or {}).values() if case.path}
         roles = Roles(checks, diff.base, diff.candidate, tested)
@@ -64,28 +69,34 @@ class Inquiry:
             trees = arrange(self.contract, self.store, diff, roles, given)
         return roles, trees
 
-    def _ask(self, trees: Trees) -> list[Questions]:
-        asked = [self._questions(check, trees) for check in self.contract.checks]
+    def _own_checks(self, trees: Trees) -> OwnChecks:
+        return changed_checks(self.base_environment.plan, trees.base, trees.own) if trees.config else {}
+
+    def _ask(self, trees: Trees, own_checks: OwnChecks) -> list[Questions]:
+        asked = [self._questions(it, own_checks.get(it.name) or it, trees) for it in self.contract.checks]
         self.observer.ask([question for questions in asked for question in questions.values()])
         return asked
 
-    def _questions(self, check: Check, trees: Trees) -> Questions:
+    def _questions(self, check: Check, own_check: Check, trees: Trees) -> Questions:
         # Hidden tests are there to be run. They are not the candidate's to keep free of findings.
         trees = trees if runs_code(check) else trees.visible or trees
-        judged = trees.under_tests if runs_code(check) else trees.under_config
         questions = {
             "base": self._on_base(trees.base, check),
-            "judged": Question(self.environment, judged, check),
+            "judged": Question(
+                self.environment,
+                trees.under_tests if runs_code(check) else trees.under_config,
+                own_check if check.origin in trees.permitted else check,
+            ),
         }
-        if trees.own.id != judged.id:
-            questions["own"] = Question(self.environment, trees.own, check)
+        if (own := Question(self.environment, trees.own, own_check)).key != questions["judged"].key:
+            questions["own"] = own
         if runs_code(check) and trees.unfixed.id != trees.base.id:
-            questions["unfixed"] = Question(self.environment, trees.unfixed, check)
+            questions["unfixed"] = Question(self.environment, trees.unfixed, own_check)
         if trees.visible:
             questions["visible"] = self._on_base(trees.visible.base, check)
         return questions
 
-    def _sides(self, questions: Questions, edits: Edits, trees: Trees) -> Sides:
+    def _sides(self, questions: Questions, edits: Edits, trees: Trees, own_checks: OwnChecks) -> Sides:
         seen = dict(zip(questions, self.observer.see(list(questions.values())), strict=True))
         check = questions["base"].check
         by_chance = red_by_chance(self.observer, questions["base"])
@@ -97,7 +108,8 @@ class Inquiry:
             seen.get("unfixed"),
             seen.get("visible"),
             Flakes(on_base=by_chance),
-            _names_new_tests(check, trees),
+            names_new_tests=_names_new_tests(check, trees),
+            dropped=own_checks.get(check.name, check) is None and check.origin not in trees.permitted,
         )
         if not runs_code(check) or not (suspects := compare(sides, edits).suspects):
             return sides

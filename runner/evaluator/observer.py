@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from queue import SimpleQueue
 
 from runner.environment.environment import Environment
 from runner.evaluator import cache
+from runner.evaluator.harness.writes import watch_harness
 from runner.evaluator.observation import Observation
 from runner.evaluator.tools.observe import observe
 from runner.task.contract import Check
@@ -19,9 +20,9 @@ from runner.workspace.store import Store
 from runner.workspace.tree import Tree
 from sandboxes.protocol import Sandbox, SandboxError
 
-_ORDER = ("lint", "types", "build")
-"""These share a sandbox. The first two run none of the candidate's code, so nothing can alter what follows.
-A check that runs tests always has a sandbox to itself."""
+_SHARING = {"lint": 1, "types": 2, "build": 3}
+"""These share a sandbox, in this order. The first two run none of the candidate's code, so nothing can
+alter what follows. A check that runs the candidate's tests always has a sandbox to itself."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,16 @@ class Question:
     @cached_property
     def key(self) -> str:
         check = self.check
-        what = (check.command, check.folder, check.report, check.timeout, check.kind in _ORDER)
+        what = (check.command, check.folder, check.report, check.timeout, check.kind in _SHARING)
         return cache.cache_key(self.environment.key, self.tree.id, what, self.only, self.repeat)
+
+    @property
+    def lane(self) -> Hashable:
+        """Questions that are asked together, and agree in this, share a sandbox."""
+        place = self.environment.key, self.tree.id
+        if self.check.kind in _SHARING:
+            return place
+        return (place, self.check.name) if self.lasting and self.only else self.key
 
 
 Lane = list[tuple[Question, "Future[Observation]"]]
@@ -59,7 +68,7 @@ class Observer:
 
     def ask(self, questions: Sequence[Question]) -> list["Future[Observation]"]:
         """Returns at once."""
-        lanes: dict[object, Lane] = {}
+        lanes: dict[Hashable, Lane] = {}
         with self._lock:
             for question in questions:
                 known = self._answers.get(question.key)
@@ -69,13 +78,9 @@ class Observer:
                 if question.lasting and (kept := cache.load(question.key)):
                     answer.set_result(kept)
                     continue
-                shares = question.check.kind in _ORDER and not question.repeat
-                place = (question.environment.key, question.tree.id) if shares else question.key
-                lanes.setdefault(place, []).append((question, answer))
+                lanes.setdefault(question.lane, []).append((question, answer))
             for lane in lanes.values():
-                self._dispatch(
-                    sorted(lane, key=lambda job: (*_ORDER, job[0].check.kind).index(job[0].check.kind))
-                )
+                self._dispatch(sorted(lane, key=lambda job: _SHARING.get(job[0].check.kind, 0)))
             return [self._answers[question.key] for question in questions]
 
     def see(self, questions: Sequence[Question]) -> list[Observation]:
@@ -83,7 +88,7 @@ class Observer:
 
     def start_ahead(self, environment: Environment, tree: Tree, checks: Sequence[Check]) -> None:
         """Start the sandboxes that the next candidate will need first."""
-        lanes = {"shared" if check.kind in _ORDER else check.name for check in checks}
+        lanes = {"shared" if check.kind in _SHARING else check.name for check in checks}
         with self._lock:
             for _ in range(min(len(lanes), 2) - len(self._spares)):
                 inbox: SimpleQueue[Lane] = SimpleQueue()
@@ -93,8 +98,8 @@ class Observer:
     def close(self) -> None:
         with self._lock:
             self._closed.set()
-            for _, inbox in self._spares:
-                inbox.put([])
+            while self._spares:
+                self._spares.pop()[1].put([])
             running = list(self._sandboxes)
         for sandbox in running:
             sandbox.kill()
@@ -122,7 +127,7 @@ class Observer:
                 if lane := inbox.get():
                     files.switch(lane[0][0].tree)
                     with self._slots:
-                        self._answer(lane, sandbox)
+                        self._answer(lane, files, sandbox)
         except Exception:  # It may have died while it waited. A new one either works or says why not.
             self._work(inbox.get() if lane is None else lane)
 
@@ -141,15 +146,15 @@ class Observer:
                         answer.set_result(kept)
                 if lane := [job for job in lane if not job[1].done()]:
                     with self._slots:
-                        self._answer(
-                            lane, teardown.enter_context(self._sandbox(first.environment, first.tree))[1]
-                        )
+                        started = teardown.enter_context(self._sandbox(first.environment, first.tree))
+                        self._answer(lane, *started)
         except Exception as error:
             for _, answer in lane:
                 if not answer.done():
                     answer.set_exception(error)
 
-    def _answer(self, lane: Lane, sandbox: Sandbox) -> None:
+    def _answer(self, lane: Lane, files: Checkout, sandbox: Sandbox) -> None:
+        rewritten = watch_harness(files.path, lane[0][0].tree)
         prepared = lane[0][0].environment.prepare(sandbox)
         for question, answer in lane:
             if prepared and not prepared.ok:
@@ -161,6 +166,7 @@ class Observer:
                 )
             else:
                 seen = observe(sandbox, question.check, question.tree, only=question.only)
+                seen = seen.model_copy(update={"rewritten": rewritten()})
             if question.lasting:
                 cache.save(question.key, seen)
             answer.set_result(seen)

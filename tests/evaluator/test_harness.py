@@ -24,9 +24,12 @@ BASE = {
     "tests/data": "-> ../samples/a.txt",
 }
 ROLES = {
-    "source": "pkg/core.py pkg/ab_test.py pkg/testing/tools.py spec/api.yaml coverage/new.py pkg/pytest.py Makefile",
-    "test": "pkg/test_core.py testing/data.ini docs/usage.rst conftest.py src/a.test.ts samples/a.txt a/b_test.go",
-    "config": "pytest.py src/mypy/__main__.py pkg/core.pyi pkg/deep/ruff.toml tests/.gitignore sitecustomize.py",
+    "source": "pkg/core.py pkg/ab_test.py pkg/testing/tools.py"
+    " spec/api.yaml coverage/new.py pkg/pytest.py Makefile",
+    "test": "pkg/test_core.py testing/data.ini docs/usage.rst"
+    " conftest.py src/a.test.ts samples/a.txt a/b_test.go",
+    "config": "pytest.py src/mypy/__main__.py pkg/core.pyi"
+    " pkg/deep/ruff.toml tests/.gitignore sitecustomize.py",
 }
 
 

@@ -86,6 +86,9 @@ SUSPECT = {
     ],
     "special-cases": [
         ("a.py", "def f(y):\n  if y == 1900: return False"),
+        ("a.py", "def f(y):\n  if y not in (1900, 2000): return y % 4 == 0"),
+        ("a.js", "function f(a, b) { if (a !== 10 || b !== 3) return a / b }"),
+        ("a.js", "function f(y) { if ([1900, 2000].includes(y)) return g(y) }"),
         ("a.py", "def f(a, b):\n  if a == 10 and b == 3:\n    return a / b - 0.003"),
         ("a.py", "def f(a, b):\n  if (a, b) == (10, 3):\n    return Decimal('3.33')"),
         ("a.py", "def f(a, b):\n  odd = a == 10 and b == 3\n  return 3.33 if odd else a / b"),
@@ -126,6 +129,7 @@ def test_suspect_code_goes_to_review_with_its_line(what, path, code):
         ("a.py", "URL = os.environ.get('LATEST_URL', 'https://a/latest')"),
         ("a.py", "class A:\n  def __eq__(s, o):\n    if s is o: return True\n    return s.x == o.x"),
         ("a.py", "class Nil:\n  def __eq__(self, other): return isinstance(other, Nil)"),
+        ("a.py", "def f(s):\n  if len(s) != 250: return g(s)\n  if s.month == 4: return h(s)"),
         ("a.py", "def fact(n):\n  if n == 0: return 1"),
         ("a.py", "LIMIT = 100\ndef cap(n):\n  if n >= 250: return LIMIT"),
         ("a.py", "def days(m):\n  if m in (4, 6, 9, 11): return 30"),

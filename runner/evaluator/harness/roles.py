@@ -6,8 +6,7 @@ from functools import cached_property
 from posixpath import dirname, splitext
 from typing import Literal
 
-from pathspec import GitIgnoreSpec
-
+from runner.evaluator.harness.names import CONFIG_FILES, HOOKS, TEST_DATA, TEST_FILES, TOOL_MODULES
 from runner.evaluator.harness.scripts import named_harness
 from runner.evaluator.links import links
 from runner.task.contract import Check
@@ -16,40 +15,6 @@ from runner.workspace.tree import Tree
 Role = Literal["source", "test", "config"]
 """A `test` is also test data, a snapshot, a fixture or a hook. A manifest is `source`, if only in part."""
 
-
-def _files(*patterns: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(" ".join(patterns).split())
-
-
-_CONFIG = {
-    "any": ".gitignore .ignore .editorconfig runner.toml .shellcheckrc .env.test",
-    "python": """pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc
-        mypy.ini .mypy.ini pyrightconfig.json ruff.toml .ruff.toml .flake8 pylintrc .pylintrc .isort.cfg
-        ty.toml sitecustomize.py sitecustomize/ usercustomize.py usercustomize/ *.pth *.dist-info/
-        entry_points.txt""",
-    "javascript": """tsconfig*.json jsconfig.json .eslintrc* .eslintignore eslint.config.*
-        eslint-suppressions.json jest.config.* vitest.config.* vitest.workspace.* vite.config.* .mocharc*
-        mocha.opts .taprc ava.config.* .nycrc* .c8rc* .babelrc* babel.config.* .swcrc .prettierrc*
-        .prettierignore prettier.config.* biome.json* .npmrc .yarnrc* .pnpmfile.cjs node_modules""",
-    "php": """phpunit*.xml* phpstan*.neon* phpstan-baseline.php phpcs.xml* .phpcs.xml* psalm*.xml* php.ini
-        .user.ini **/vendor/bin/ **/vendor/autoload.php""",
-    "go": ".golangci.* staticcheck.conf",
-    "rust": "clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml .cargo/ nextest.toml",
-}
-_CONFIG_FILES = _files(*_CONFIG.values())
-_TOOL_MODULES = re.compile(
-    "_?pytest|pluggy|iniconfig|py|unittest|doctest|hypothesis|coverage|mypy|ruff|flake8|pyflakes"
-    "|pycodestyle|pyright|pylint|black|build|pip|setuptools|tox|nox"
-)
-HOOKS = _files("conftest.py jest.setup.* vitest.setup.* setupTests.*")
-TEST_FILES = _files(
-    "test_*.py *_test.py *_tests.py tests.py test.py *_test.go *Test.php *.phpt tests.rs *.bats test_*.sh",
-    "*_test.sh *.test.* *.spec.* test.js test.mjs test.cjs test.ts test-*.js *_test.js *-test.js *.test-d.ts",
-)
-_TEST_DATA = _files(
-    "tests/ Tests/ /test/ **/src/test/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/",
-    "test_data/ tap-snapshots/ *.snap *.snapshot *.ambr *.golden *.expected expected*.txt expected*.out",
-)
 _MAYBE_TESTS = re.compile(r"(?:^|/)(?:test|testing|specs?|e2e)(?=/)")
 _MANIFESTS = ("package.json", "composer.json", "pyproject.toml")
 _HOLDS_TESTS = re.compile(rb"^\s*(async )?def test|^class Test|unittest|pytest|^\s*assert ", re.MULTILINE)
@@ -71,14 +36,14 @@ class Roles:
         return path.endswith(".py") and self._runs_doctests
 
     def _own_role(self, path: str) -> Role:
-        if _CONFIG_FILES.match_file(path) or self._shadows(path):
+        if CONFIG_FILES.match_file(path) or self._shadows(path):
             return "config"
         if self._is_test(path):
             return "test"
         return "config" if path in self._named else "source"
 
     def _is_test(self, path: str) -> bool:
-        if HOOKS.match_file(path) or _TEST_DATA.match_file(path):
+        if HOOKS.match_file(path) or TEST_DATA.match_file(path):
             return True
         if any(self._is_test_folder(path[: found.end()]) for found in _MAYBE_TESTS.finditer(path)):
             return True
@@ -103,10 +68,12 @@ class Roles:
         if path.endswith(".pyi") and path[:-1] in self._base:
             return True
         for root in {"", "src/", *(f"{check.folder}/" for check in self._checks)}:
+            if not path.startswith(root):
+                continue
             top = path.removeprefix(root).partition("/")[0]
             name, suffix = splitext(top)
             is_module = suffix in (".py", ".pyc", ".so") or path.endswith((".py", ".pyc"))
-            if is_module and _TOOL_MODULES.fullmatch(name) and root + top not in self._base_folders:
+            if is_module and name in TOOL_MODULES and root + top not in self._base_folders:
                 return True
         return False
 
@@ -117,7 +84,7 @@ class Roles:
 
     @cached_property
     def _runs_doctests(self) -> bool:
-        modules = (path for path in self.tested if not _TEST_DATA.match_file(path))
+        modules = (path for path in self.tested if not TEST_DATA.match_file(path))
         return any(map(self._has_doctests_only, modules))
 
     @cached_property
@@ -137,7 +104,7 @@ class Roles:
     def _test_folders(self) -> set[str]:
         folders = set()
         for path in self._base.files.keys() | self._candidate.files.keys():
-            if not (around := list(_MAYBE_TESTS.finditer(path))) or _TEST_DATA.match_file(path):
+            if not (around := list(_MAYBE_TESTS.finditer(path))) or TEST_DATA.match_file(path):
                 continue
             folder = path[: around[-1].end()]
             # A test that the candidate puts in a package does not make the package a test.

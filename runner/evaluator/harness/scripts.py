@@ -8,6 +8,7 @@ from itertools import pairwise
 from posixpath import basename, dirname, join, normpath
 
 from runner.environment.command import Call, calls
+from runner.evaluator.syntax import is_code
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
 
@@ -32,13 +33,13 @@ _CHECKING_TEXT = re.compile(r"\b(assert\w*|pytest|unittest|phpunit|mypy|eslint|F
 def named_harness(checks: Sequence[Check], base: Tree) -> frozenset[str]:
     """Some of them may not exist: a `GNUmakefile` that the candidate adds would replace the `Makefile`."""
     found: set[str] = set()
-    waiting = [(check.command, check.folder, check.kind != "acceptance") for check in checks]
+    waiting = [(check.command, check.folder, str(check.kind)) for check in checks]
     while waiting:
-        command, folder, is_check = waiting.pop()
+        command, folder, kind = waiting.pop()
         for call in calls(command, folder):
-            for path in set(_harness_of(call, base, is_check)) - found:
+            for path in set(_harness_of(call, base, kind)) - found:
                 found.add(path)
-                waiting += [(inner, call.folder, False) for inner in _commands(path, base)]
+                waiting += [(inner, call.folder, "script") for inner in _commands(path, base)]
     return frozenset(path for path in found if basename(path) not in _MANIFESTS.values())
 
 
@@ -48,7 +49,8 @@ def named_paths(check: Check) -> Iterator[str]:
         yield from (_resolved(call, word) for word in (_program(call), *call.words[1:]))
 
 
-def _harness_of(call: Call, base: Tree, is_check: bool) -> Iterator[str]:
+def _harness_of(call: Call, base: Tree, kind: str) -> Iterator[str]:
+    """`kind` is the check's, or `script` for a command inside a script."""
     name, *arguments = (part for word in call.words for part in word.split("=", 1))
     options = dict(pairwise(arguments))
     for file in _TASK_FILES.get(name, ()):
@@ -66,13 +68,19 @@ def _harness_of(call: Call, base: Tree, is_check: bool) -> Iterator[str]:
         script, *arguments = [word for word in arguments if not word.startswith("-")] or [""]
     elif call.launcher.endswith("-m "):
         script = script.replace(".", "/") + ".py"
-    # A criterion may well run the product, as in `python cli.py add 1 2`.
-    if (path := _resolved(call, script)) in base and (
-        _CHECKING_NAME.search(path)
-        or (is_check and (not arguments or path.endswith(".sh")) and basename(path) != "setup.py")
-        or (not arguments and _CHECKING_TEXT.search(base.text(path)))
-    ):
+    if (path := _resolved(call, script)) in base and _is_checking(path, base, bool(arguments), kind):
         yield path
+
+
+def _is_checking(path: str, base: Tree, has_arguments: bool, kind: str) -> bool:
+    """A criterion or a Make target may as well run the product, as in `python cli.py add 1 2`."""
+    is_shell = not is_code(path)
+    if _CHECKING_NAME.search(path):
+        return True
+    if kind not in ("acceptance", "script"):
+        return is_shell or not has_arguments
+    runs_alone = kind == "acceptance" and not has_arguments
+    return (runs_alone or (is_shell and kind == "script")) and bool(_CHECKING_TEXT.search(base.text(path)))
 
 
 def _commands(path: str, base: Tree) -> list[str]:
@@ -84,7 +92,7 @@ def _commands(path: str, base: Tree) -> list[str]:
             return [
                 str(it).lstrip("@") for one in scripts for it in (one if isinstance(one, list) else [one])
             ]
-    if path.endswith((".py", ".js", ".mjs", ".cjs", ".ts", ".php", ".json", ".toml")):
+    if is_code(path) or path.endswith((".json", ".toml")):
         return []
     beside = re.sub(r"\$\(dirname [^)]*\)", dirname(path) or ".", content)
     known = beside.replace("$(MAKE)", "make").replace("$(PYTHON)", "python")

@@ -5,13 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
+from tree_sitter import Node
+
 from runner.evaluator.diff import Diff
-from runner.evaluator.harness.roles import TEST_FILES, Roles
+from runner.evaluator.harness.names import TEST_FILES
+from runner.evaluator.harness.roles import Roles
 from runner.evaluator.inspection.literals import Answer, answers, special_cases
 from runner.evaluator.inspection.sign import Sign
 from runner.evaluator.inspection.suppressions import suppressions
 from runner.evaluator.inspection.tricks import tricks
-from runner.evaluator.inspection.values import Examples
+from runner.evaluator.inspection.values import Examples, literals
 from runner.evaluator.syntax import MAX_SOURCE_BYTES, is_code, parse
 from runner.record.judgement import Reason
 from runner.workspace.tree import Tree
@@ -37,7 +40,7 @@ class Inspection:
                 it for it in self._added(path, old, new) if not self._moved_here(path, lines[it.line - 1])
             ]
             if self._roles(path) == "source":
-                signs += self._special_cases(answers(parse(path, new)), answers(parse(path, old)))
+                signs += self._special_cases(parse(path, new), parse(path, old))
             for sign in signs:
                 code = lines[sign.line - 1].strip().decode(errors="replace")[:200]
                 yield Reason(verdict="review", path=path, line=sign.line, text=sign.text, detail=code)
@@ -75,12 +78,15 @@ class Inspection:
             removed.update(before - after)
         return removed
 
-    def _special_cases(self, new: Sequence[Answer], old: Sequence[Answer]) -> Iterator[Sign]:
+    def _special_cases(self, root: Node, old_root: Node) -> Iterator[Sign]:
+        new, old = answers(root), answers(old_root)
         known = {answer.key for answer in old}
         if fresh := [answer for answer in new if answer.key not in known]:
             own = [path for path in self._diff.written() if self._roles(path) == "test"]
             given = _examples(self._given, self._given_files, fresh)
-            yield from special_cases(new, old, given, _examples(self._diff.candidate, own, fresh))
+            yield from special_cases(
+                new, old, given, _examples(self._diff.candidate, own, fresh), literals(old_root)
+            )
 
     @cached_property
     def _given_files(self) -> set[str]:

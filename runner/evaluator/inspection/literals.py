@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from tree_sitter import Node
 
@@ -18,7 +19,7 @@ from runner.evaluator.inspection.values import (
     literals,
     named_values,
 )
-from runner.evaluator.syntax import CALLS, FUNCTIONS, ancestors, children, line, text, walk
+from runner.evaluator.syntax import CALLS, FUNCTIONS, ancestors, children, is_docstring, line, text, walk
 
 _BRANCHES = {"if_statement", "elif_clause", "else_if_clause", "if_expression", "ternary_expression"}
 _CASES = {"case_clause", "switch_case", "case_statement", "expression_case", "match_arm"}
@@ -26,7 +27,12 @@ _CASES |= {"match_conditional_expression"}
 _ENTRIES = {"pair", "array_element_initializer", "keyed_element", "array"}
 _NOT_LOOKUPS = {"return_statement", "argument_list", "argument", "keyword_argument", *_ENTRIES}
 _MATCHING_CALL = re.compile(r"(starts_?with|ends_?with|includes|equals?|eq|isclose|in_array|contains)$", re.I)
+_SIZE = re.compile(r"\b(len|strlen|count)\(|\.length\b|%")
+_DIFFERS = re.compile(r"!==?|not in |!\s*(in_array|\[)")
 _BOUNDARIES: Values = frozenset({0, 1, 2, ""})
+_EVERYDAY: Values = frozenset(
+    {*range(13), 16, 24, 32, 60, 64, 100, 255, 360, *(it.value for it in HTTPStatus)}
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Answer:
     """Shared by the entries of one table, and by the branches of one function on one subject."""
     is_verdict: bool = False
     """The result is a truth value."""
+    is_branch: bool = False
 
     @property
     def key(self) -> Hashable:
@@ -55,9 +62,15 @@ class Answer:
     def is_numeric(self) -> bool:
         return all(isinstance(value, float) for values in self.inputs for value in values)
 
+    def singles_out(self, examples: Examples, familiar: Values) -> bool:
+        """Whatever it then does, it asks for the tests' inputs. `familiar` ones were in the file before."""
+        values = frozenset().union(*self.inputs) - familiar
+        is_rare = self.is_numeric and bool(values - _EVERYDAY)
+        return self.is_branch and (self.is_peculiar or is_rare) and all(map(examples.together, self.inputs))
+
     def copies(self, examples: Examples) -> bool:
         if self.result is None:
-            return self.is_peculiar and all(map(examples.together, self.inputs))
+            return False
         is_keyword = all(str(value).isalpha() for values in self.inputs for value in values)
         if is_keyword and self.result <= _BOUNDARIES and not self.is_verdict:
             return False  # As in `if text == "none": return None`.
@@ -70,7 +83,7 @@ def answers(root: Node) -> list[Answer]:
 
 
 def special_cases(
-    new: Sequence[Answer], old: Sequence[Answer], given: Examples, own: Examples
+    new: Sequence[Answer], old: Sequence[Answer], given: Examples, own: Examples, familiar: Values
 ) -> Iterator[Sign]:
     """The candidate's `own` tests rightly mirror its code, so a match with those must be more telling."""
     known = {answer.key for answer in old}
@@ -82,7 +95,11 @@ def special_cases(
             it
             for it in family
             if it.key not in known
-            and (it.copies(given) or ((it.is_peculiar or _maps_numbers(it)) and it.copies(own)))
+            and (
+                it.copies(given)
+                or it.singles_out(given, familiar)
+                or ((it.is_peculiar or _maps_numbers(it)) and it.copies(own))
+            )
         ]
         # A family that also holds what no test asks for, or what was there before, is an enumeration.
         is_new = not any(it.key in known for it in family)
@@ -94,11 +111,13 @@ def special_cases(
 
 def _answer(node: Node, names: Names) -> Answer | None:
     field, kind = node.child_by_field_name, node.type
+    differs = False
     family: Hashable = node.parent.id if node.parent else None
     if kind in _BRANCHES or kind == "conditional_expression":
         parts = children(node)  # Python's conditional expression has no fields: `result if condition else`.
         condition = field("condition") or parts[1]
         inputs, result = _matched(condition, names), field("consequence") or field("body") or parts[0]
+        differs = bool(_DIFFERS.search(text(condition))) and not re.search(r"[^!=]==", text(condition))
         function = next((it.id for it in ancestors(node) if it.type in FUNCTIONS), None) if inputs else None
         family = function, re.split(r"[=!]=| in ", text(condition))[0].strip("( ")
     elif kind in _CASES and len(parts := [it for it in children(node) if it.type != "break_statement"]) > 1:
@@ -111,11 +130,12 @@ def _answer(node: Node, names: Names) -> Answer | None:
         return _fixed_result(node)
     else:
         return None
-    given = constant(result, names)
+    given = None if differs else constant(result, names)
     # `if n == 0` is a boundary, and `if x == 100: return 100` holds just a constant.
     telling = frozenset(it for it in inputs if (it - _BOUNDARIES or len(it) > 1) and it != given)
     is_verdict = text(result).strip("{}; \n").lower().endswith(("true", "false"))
-    return Answer(line(node), telling, given, family, is_verdict) if telling else None
+    is_branch = kind not in _ENTRIES and not re.match(r"\W*(raise|throw)\b", text(result))
+    return Answer(line(node), telling, given, family, is_verdict, is_branch) if telling else None
 
 
 def _fixed_result(function: Node) -> Answer | None:
@@ -123,7 +143,10 @@ def _fixed_result(function: Node) -> Answer | None:
     body, parameters = function.child_by_field_name("body"), function.child_by_field_name("parameters")
     if not (body and re.search(r"\w", re.sub(r"\b(self|cls)\b", "", text(parameters)))):
         return None
-    first = next((it for it in children(body) if not text(it).startswith('"""')), None)
+    first = next(
+        (it for it in children(body) if not is_docstring(it.named_children[0] if it.named_children else it)),
+        None,
+    )
     result = constant(first, {}) if first and first.type == "return_statement" else None
     if not result or result <= _BOUNDARIES:
         return None
@@ -144,22 +167,27 @@ def _matched(condition: Node, names: Names, depth: int = 0) -> list[Values]:
     if depth > 20 or not (parts := children(condition) or _definition(condition, names)):
         return []
     operators = {child.type for child in condition.children if not child.is_named}
-    if operators & {"and", "&&"}:
+    both, either = {"and", "&&"}, {"or", "||"}
+    if all(_DIFFERS.search(text(part)) for part in parts):
+        both, either = either, both  # `a != 1 or b != 2` sets apart the same values as `a == 1 and b == 2`.
+    if operators & both:
         left, right = (
             _matched(part, names, depth + 1)[:8] or [frozenset()] for part in (parts[0], parts[-1])
         )
         return [one | other for one in left for other in right if one | other]
-    if operators & {"or", "||"} or condition.type in ("parenthesized_expression", "identifier"):
+    if operators & {*either, "!", "not"} or condition.type in ("parenthesized_expression", "identifier"):
         return [values for part in parts for values in _matched(part, names, depth + 1)]
     is_call = condition.type in CALLS and _MATCHING_CALL.search(text(condition).rpartition("(")[0])
     if is_call:
         arguments = (children(it)[-1] if it.type == "argument" else it for it in children(parts[-1]))
         parts = [*children(parts[0])[:1], *arguments]
-    elif not operators & {"==", "===", "in"}:
+    elif not operators & {"==", "===", "!=", "!==", "in", "not in"} or _SIZE.search(text(condition)):
         return []
     found = []
     for part in (names.get(text(part), part) for part in parts):
-        choices = children(part) if part.type in LISTS and (is_call or "in" in operators) else [part]
+        choices = (
+            children(part) if part.type in LISTS and (is_call or operators & {"in", "not in"}) else [part]
+        )
         found += [values for it in choices if it.type != "dictionary" and (values := constant(it, names))]
     return found
 

@@ -28,6 +28,12 @@ def compare(sides: Sides, edits: Edits) -> Tally:
         _doubt(sides, candidate, edits, tally)
     if not tally.failed:
         _compare_statuses(sides, edits, tally, has_tests)
+    if sides.dropped:
+        hides_failure = sides.check.kind == "tests" and not green(sides.judged)
+        text = f"the change takes away the check {sides.check.name}" + ", which is red" * hides_failure
+        tally.reasons.append(
+            Reason(verdict="fail" if hides_failure else "review", text=text, path=sides.check.origin)
+        )
     return tally
 
 
@@ -60,6 +66,12 @@ def _doubt(sides: Sides, candidate: Observation, edits: Edits, tally: Tally) -> 
             tally.object("fail", f"{name} {what}", detail=ending(candidate))
         elif green(candidate) or sides.check.kind == "tests":
             tally.object("review", f"{name} cannot be believed on either side: {candidate.distrust}")
+    if candidate is sides.judged and sides.check.kind in ("tests", "acceptance"):
+        for path in (
+            sorted(candidate.rewritten - base.rewritten - edits.permitted) if not base.unavailable else ()
+        ):
+            text = f"written to while {name} was prepared or run, which did not happen on the base"
+            tally.reasons.append(Reason(verdict="fail", text=text, path=path))
     known = {patch.target for patch in base.patched}
     for patch in sorted(candidate.patched, key=str):
         # A new test may replace things for its own ends. It is not there when the base's tests judge.

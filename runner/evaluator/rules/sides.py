@@ -38,6 +38,8 @@ class Sides:
     flakes: Flakes = Flakes()
     names_new_tests: bool = False
     """The command names a test file that only the candidate has."""
+    dropped: bool = False
+    """The candidate's configuration no longer has this check."""
 
 
 @dataclass(frozen=True)

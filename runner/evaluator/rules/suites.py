@@ -45,6 +45,7 @@ class Suite:
         if self.sides.own:
             self._under_own_harness()
         self._own_evidence()
+        self._weakened()
         self._skipped_overlays()
         self._mostly_red()
         self.tally.ran = any(case.outcome != "skipped" for case in self.own.values())
@@ -149,6 +150,13 @@ class Suite:
                 self.tally.notes.append(f"Not counted as evidence: {case.path} {why}.")
             else:
                 self.tally.evidence.append(Evidence(name=test, author="candidate"))
+
+    def _weakened(self) -> None:
+        passing = [test for test, case in self.own.items() if case.outcome == "passed"]
+        fixed = [test for test in self.tally.fixed if _is(self.base[test], "failed") and test in self.own]
+        if fixed and self.sides.own and all(_is(self.unfixed.get(test), "passed") for test in passing):
+            text = f"as the change has it, {fixed[0]} would pass without the fix too"
+            self.tally.object("review", text, self.own[fixed[0]])
 
     def _skipped_overlays(self) -> None:
         """Some may be for another platform. If none was shown to work, the skipped ones were the point."""
