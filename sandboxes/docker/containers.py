@@ -50,10 +50,13 @@ class Containers:
                     self.remove(container)
                     raise
             session = Session(MultiplexedChannel(connection), lambda: self.remove(container))
+            if spec.services:  # Podman does not remove by itself a container that others have joined.
+                stack.callback(self.remove, container)
+            services = stack.enter_context(ExitStack())
             stack.callback(session.close)
             session.boot(spec, self._unenforced(spec.resources))
             for service in spec.services:
-                self._start_service(service, container, spec)
+                services.enter_context(self._service(service, container, spec))
             yield container, session
 
     def remove(self, container: str) -> None:
@@ -90,7 +93,8 @@ class Containers:
         )
         return str(created["Id"])
 
-    def _start_service(self, service: Service, sandbox: str, spec: Spec) -> None:
+    @contextmanager
+    def _service(self, service: Service, sandbox: str, spec: Spec) -> Iterator[None]:
         """In the sandbox's process namespace too, so that it dies with the kernel, whatever became of us."""
         host_config = self._host_config(
             spec.resources,
@@ -101,7 +105,8 @@ class Containers:
             auto_remove=True,
             log_config={"type": "none"},
         )
-        with explained(f"start the service {service.name}"):
+        doing = f"start the service {service.name}"
+        with explained(doing):
             container = self._api.create_container(
                 service.image,
                 command=shlex.split(service.command) if service.command else None,
@@ -109,14 +114,14 @@ class Containers:
                 host_config=host_config,
                 **self._common(),
             )["Id"]
-            try:
-                streams = {"stdout": 1, "stderr": 1, "stream": 1}
-                with _socket_of(self._api.attach_socket(container, streams)) as log:
-                    self._api.start(container)
-                    self._await(service, container, log)
-            except BaseException:
-                self.remove(container)
-                raise
+        try:
+            streams = {"stdout": 1, "stderr": 1, "stream": 1}
+            with explained(doing), _socket_of(self._api.attach_socket(container, streams)) as log:
+                self._api.start(container)
+                self._await(service, container, log)
+            yield
+        finally:
+            self.remove(container)
 
     def _await(self, service: Service, container: str, log: socket.socket) -> None:
         deadline = time.monotonic() + _SERVICE_SECONDS
