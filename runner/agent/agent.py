@@ -146,7 +146,7 @@ class Agent:
         return actions
 
     def _finish_torn_turn(self) -> None:
-        """Calls that a stop left unanswered are run again, unless some of their work is in the files."""
+        """Calls that a stop left unanswered are run again, unless they may already have had an effect."""
         turn, calls = self._history.turn, list(self._history.unanswered.values())
         if not calls:
             return
@@ -154,7 +154,7 @@ class Agent:
         seconds = min(self._contract.limits.action_seconds, RERUN_SECONDS)
         if not untouched and self._source.scripted:  # A script cannot look at what is left to do.
             untouched = not self._interpreter.act(turn, "", f"undo({turn - 1})", RERUN_SECONDS).failed
-        if untouched:
+        if untouched and (self._source.scripted or "network" not in self._settings.grants):
             self._run_calls(seconds)
             return
         made = [gated.name for gated in self._record.all(Gated) if gated.turn == turn and gated.allowed]

@@ -78,7 +78,8 @@ def load_provider(provider: str, name: str, settings: Settings) -> Model:
             case "huggingface":
                 return smolagents.InferenceClientModel(name, retry=False)
             case _:
-                return smolagents.TransformersModel(name, max_new_tokens=1024)
+                longest = min((settings.context_window or 16_384) // 4, 4096)
+                return smolagents.TransformersModel(name, max_new_tokens=longest)
     except Exception as error:
         raise InputError(f"Cannot load {provider}:{name}. {error}") from None
 

@@ -12,8 +12,8 @@ from runner.agent.output import cut
 from runner.agent.prompt import listing, paragraphs, section
 from runner.workspace.tree import LINK, Tree
 
-_NOTES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
-_SKILL = re.compile(r"(?:\.agents/|\.claude/|\.github/|)skills/[^/]+/SKILL\.md")
+_NOTES = ("agents.md", "claude.md", ".claude/claude.md")
+_SKILL = re.compile(r"(?:\.agents/|\.claude/|\.github/|)skills/[^/]+/(?i:SKILL\.md)")
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 _MAX_NAME, _MAX_DESCRIPTION, _MAX_COMPATIBILITY, _MAX_LINES = 64, 1024, 500, 500
 
@@ -33,7 +33,8 @@ def find_skills(tree: Tree) -> list[Skill]:
 
 def guidance_text(tree: Tree, skills: list[Skill], room: int) -> str:
     """`room` is the most characters for the notes, and again for the skills."""
-    name = next((name for name in _NOTES if name in tree), None)
+    spelled = {path.lower(): path for path in tree.files if path.lower() in _NOTES}
+    name = next((spelled[name] for name in _NOTES if name in spelled), None)
     notes = cut(_text(tree, name).strip(), room, f"the rest is in {name}") if name else ""
     nested = [path for path in tree.files if path.endswith(("/AGENTS.md", "/CLAUDE.md")) and path != name]
     offered = {s.name: f"{s.name} ({s.path}): {s.description}" for s in skills if s.description}

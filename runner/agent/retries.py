@@ -2,12 +2,13 @@
 
 import random
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 
-from tenacity import RetryCallState, RetryError, Retrying, retry_if_exception_type, stop_after_attempt
+from tenacity import RetryCallState, RetryError, Retrying, retry_if_exception_type
 
 from runner.agent.exchange import AgentModel, Reply, Request, Unavailable
 from runner.agent.limits import Clock
@@ -18,8 +19,16 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.5, 12
 MAX_WAIT_SECONDS = 300
 """For all the waits of one call together."""
 
-quiet_until: dict[str, float] = {}
-"""By service. What one trial learns of a rate limit holds back the others in this process."""
+
+@dataclass
+class Service:
+    """What one trial learns of a rate limit holds back the others in this process."""
+
+    quiet_until: float = 0
+    answered_at: float = 0
+
+
+services: defaultdict[str, Service] = defaultdict(Service)
 
 
 def call_model(
@@ -32,35 +41,38 @@ def call_model(
     tell: Callable[[str], None] = lambda _: None,
 ) -> Reply:
     """`before` may raise to prevent a try. `wasted` gets each try that was billed and gave no reply."""
+    service = services[model.service]
 
     def once() -> Reply:
-        if (quiet := quiet_until.get(model.service, 0) - time.monotonic()) > 0:
-            clock.sleep(quiet * random.uniform(1, 1.25))
-        clock.check()
+        clock.sleep((service.quiet_until - time.monotonic()) * random.uniform(1, 1.25))
         before()
         attempt = replace(request)
         try:
-            return clock.wait_for(lambda: model.reply(attempt))
+            reply = clock.wait_for(lambda: model.reply(attempt))
         except BaseException:
             attempt.abandoned = True
             if attempt.billed:
                 wasted(attempt.billed)
             raise
+        service.answered_at = time.monotonic()
+        return reply
 
     def hold_back(state: RetryCallState) -> None:
-        until = time.monotonic() + state.upcoming_sleep
-        quiet_until[model.service] = max(until, quiet_until.get(model.service, 0))
+        service.quiet_until = max(time.monotonic() + state.upcoming_sleep, service.quiet_until)
         tell(f"{_failure(state)} Trying again in {state.upcoming_sleep:.1f} s.")
+
+    def give_up(state: RetryCallState) -> bool:
+        # While others get answers the service is only crowded, and this call's turn will come.
+        tries = TRIES * (5 if service.answered_at > state.start_time else 1)
+        return state.attempt_number >= tries or state.idle_for + state.upcoming_sleep > MAX_WAIT_SECONDS
 
     try:
         return Retrying(
             retry=retry_if_exception_type(Unavailable),
             wait=lambda state: _pause(state.attempt_number, _failure(state).retry_after),
-            stop=lambda state: (
-                stop_after_attempt(TRIES)(state) or state.idle_for + state.upcoming_sleep > MAX_WAIT_SECONDS
-            ),
+            stop=give_up,
             before_sleep=hold_back,
-            sleep=clock.sleep,
+            sleep=lambda _: None,  # The next try does the waiting, which it shares with other callers.
         )(once)
     except RetryError as error:
         failure, tries = error.last_attempt.exception(), error.last_attempt.attempt_number

@@ -168,10 +168,25 @@ def test_callers_in_one_process_back_off_together(serve):
     service = second.load().service
     with ThreadPoolExecutor() as pool:
         pool.submit(first.ask, "Be brief.", "Hello")
-        while service not in retries.quiet_until:
+        while not retries.services[service].quiet_until:
             time.sleep(0.01)
         second.ask("Be brief.", "Hello")
     assert min(server.times[1:]) - server.times[0] >= 0.5
+
+
+def test_a_call_is_more_patient_while_others_get_answers(serve):
+    def crowded(request):
+        if last_said(request) == "Other":
+            return Says("Served.")
+        if len(server.requests) == 1:
+            model.ask("Be brief.", "Other")
+        return (
+            Fails(429, "rate_limit_error", headers=AT_ONCE) if len(server.requests) < 20 else Says("At last.")
+        )
+
+    server = serve(crowded)
+    model = source(server)
+    assert model.ask("Be brief.", "Hello").text == "At last."
 
 
 def test_the_time_limit_and_an_interrupt_end_a_stream_that_never_does(rig, serve):
