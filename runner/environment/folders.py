@@ -45,6 +45,10 @@ def within(path: str, folder: str) -> bool:
     return folder in (".", path) or path.startswith(f"{folder}/")
 
 
+def overlap(one: str, other: str) -> bool:
+    return within(one, other) or within(other, one)
+
+
 def owner(path: str, folders: Collection[str]) -> str | None:
     """The deepest of `folders` that holds the path."""
     while path := posixpath.dirname(path):

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from runner.environment.folders import has_sources, package_folders, within
+from runner.environment.folders import has_sources, overlap, package_folders, within
 from runner.environment.own_system import OwnSystem, own_system
 from runner.environment.table import FALLBACK, TOOLCHAINS
 from runner.environment.toolchain import Needs, Package
@@ -137,14 +137,10 @@ def _detected_checks(found: Packages) -> list[Check]:
     for language, packages in found.items():
         others = list(checks.values()) if language == FALLBACK else []
         for check in (check for package in packages for check in _named(package)):
-            if not any(other.kind == check.kind and _overlap(other.folder, check.folder) for other in others):
+            if not any(other.kind == check.kind and overlap(other.folder, check.folder) for other in others):
                 name = f"{check.name}-{language}" if check.name in checks else check.name
                 checks[name] = check.model_copy(update={"name": name})
     return list(checks.values())
-
-
-def _overlap(one: str, other: str) -> bool:
-    return within(one, other) or within(other, one)
 
 
 def _chosen(checks: Sequence[Check], only: Sequence[str]) -> list[Check]:
@@ -168,7 +164,7 @@ def _needed(found: Packages, not_run: Sequence[str], needs: Needs) -> Packages:
         return found
     left_out = {check.folder for check in _detected_checks(found) if check.name in not_run}
     in_use = {check.folder for check in _detected_checks(found) if check.name not in not_run}
-    unused = {folder for folder in left_out if not any(_overlap(folder, other) for other in in_use)}
+    unused = {folder for folder in left_out if not any(overlap(folder, other) for other in in_use)}
     needed = {
         name: [each for each in packages if each.folder not in unused] for name, packages in found.items()
     }

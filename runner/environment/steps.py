@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from runner.environment.command import calls
 from runner.environment.folders import within
+from runner.environment.makefile import rules_for
 from runner.environment.plan import Plan
 from runner.environment.toolchain import Package, inside
 from runner.workspace.tree import Entry, Tree
@@ -84,7 +85,4 @@ def _mentioned(text: str, folders: Sequence[str]) -> set[str]:
 
 def _recipes(path: str, content: str, command: str) -> str:
     """Of a Makefile, only the targets that the command names: the others name every source folder."""
-    if not path.endswith("Makefile"):
-        return content
-    rules = re.findall(r"(?m)^([\w.-]+):(.*(?:\n\t.*)*)", content)
-    return "\n".join(rule for target, rule in rules if target in command.split())
+    return "\n".join(rules_for(content, command.split()).values()) if path.endswith("Makefile") else content

@@ -171,6 +171,13 @@ def test_tools_that_only_a_command_names_are_installed():
     assert installs(plan) == {"pytest", "pytest-timeout", "mypy"}
 
 
+@pytest.mark.parametrize("checks", [None, {"lint": "make lint"}, {"lint": "sh lint.sh"}])
+def test_a_tool_behind_a_target_or_a_script_is_installed(checks):
+    files = {"Makefile": "lint: style\nstyle:\n\t@pylint a.py\n", "lint.sh": "pylint a.py", "a.py": ""}
+    plan = plan_of(files | {"requirements-dev.txt": "pylint==3\nblack"}, checks=checks)
+    assert installs(plan) == {"pylint==3", "pylint"}
+
+
 def test_nothing_to_install_costs_nothing():
     plan = plan_of(CODE, checks={"tests": "python tests/test_shop.py"})
     assert (setup_steps(plan), plan.packages[0].prepare) == ([], ())

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from runner.environment.folders import below, within
+from runner.environment.folders import below, overlap, within
+from runner.environment.toolchain import inside
 from runner.environment.toolchains.python.job import Job
 from runner.environment.toolchains.python.layout import modules
 from runner.environment.toolchains.python.project import Project
@@ -31,7 +32,7 @@ _CONFIGS = {
 }
 _RIVALS: dict[Kind, tuple[str, str]] = {"types": ("mypy", "pyright"), "lint": ("ruff", "flake8")}
 _NOT_A_CHECK = re.compile(
-    r"--(?:version|help|verifytypes|createstub|watch|add-noqa|exit-zero|diff|fix-only)\b"
+    r"--(?:version|help|verifytypes|createstub|watch|add-noqa|exit-zero|diff|fix-only)\b|^ruff format"
 )
 _DROPPED = re.compile(
     r"--(?:(?:no-|unsafe-|show-)?fix(?:es)?|exit-non-zero-on-fix|install-types|non-interactive|statistics|count"
@@ -88,15 +89,19 @@ def _declared(project: Project, tool: str) -> Use | None:
 
 
 def _invoked(project: Project, jobs: Sequence[Job], tool: str) -> Use | None:
-    for job in jobs:
-        for call in job.calls:
-            program, *arguments = call.words
-            if program != tool or call.folder != "." or _NOT_A_CHECK.search(call.text):
-                continue
-            if tool != "ruff" or arguments[:1] != ["format"]:
-                plain = not re.search(r"[${}`]", call.text)
-                return Use(project.path(job.origin), tuple(arguments) if plain else ())
-    return None
+    """The first call that looks at the package's own code, or else the first."""
+    uses = [
+        Use(project.path(job.origin), () if re.search(r"[${}`]", call.text) else call.words[1:])
+        for job in jobs
+        for call in job.calls
+        if call.words[0] == tool and call.folder == "." and not _NOT_A_CHECK.search(call.text)
+    ]
+    return min(uses, key=lambda use: not _covers(project, use.arguments), default=None)
+
+
+def _covers(project: Project, arguments: Sequence[str]) -> bool:
+    targets = [inside(".", word) for word in _targets(project, arguments)]
+    return not targets or any(overlap(target, module) for target in targets for module in modules(project))
 
 
 def _use(project: Project, jobs: Sequence[Job], tool: str) -> Use | None:
@@ -114,10 +119,7 @@ def _command(project: Project, tool: str, given: Sequence[str]) -> list[str]:
         if word != "check"
     ]
     settings = (configuration(project, tool) or ("", {}))[1]
-    has_targets = any(
-        word in ("-p", "-m", "--package", "--module") or _is_target(project, before, word)
-        for before, word in pairwise(["", *arguments])
-    )
+    has_targets = _targets(project, arguments) or {"-p", "-m", "--package", "--module"} & {*arguments}
     if tool == "ruff":
         return ["ruff", "check", "--no-fix", *arguments, *([] if has_targets else ["."])]
     if tool != "mypy" or has_targets or settings.keys() & {"files", "packages", "modules"}:
@@ -136,8 +138,9 @@ def _is_value(before: str, word: str) -> bool:
     return before in _TAKES_A_PATH or (before.startswith("-") and not re.search(r"[/*]", word))
 
 
-def _is_target(project: Project, before: str, word: str) -> bool:
-    return before not in _TAKES_A_PATH and not word.startswith("-") and project.exists(word)
+def _targets(project: Project, arguments: Sequence[str]) -> list[str]:
+    words = (word for before, word in pairwise(["", *arguments]) if before not in _TAKES_A_PATH)
+    return [word for word in words if not word.startswith("-") and project.exists(word)]
 
 
 def _kept(arguments: Sequence[str]) -> Iterator[str]:
@@ -157,7 +160,7 @@ def _tests(project: Project, jobs: Sequence[Job], given: Sequence[str]) -> tuple
     files = [*project.test_files, *given]
     config = configuration(project, "pytest")
     pytest = _use(project, jobs, "pytest") or _invoked(project, jobs, "py.test")
-    if not files and not (config and config[1].keys() & {"python_files", "testpaths", "addopts"}):
+    if not files and (not pytest or _nested(project)):
         return None
     if not pytest and "conftest.py" not in {path.rpartition("/")[2] for path in project.files}:
         if "django" in project.text("manage.py"):

@@ -62,7 +62,8 @@ def _scripts(project: Project) -> Iterator[Job]:
 def _workflows(project: Project) -> Iterator[Job]:
     for name in project.files:
         if name.startswith(".github/workflows/") or name == ".gitlab-ci.yml":
-            lines = (re.sub(r"^(?:-\s+)?(?:run:\s*)?", "", line) for line in _shell_lines(project.text(name)))
+            script = re.sub(r"(?m)^\s*- \S+\s*$", "", project.text(name))  # Such items name a matrix's jobs.
+            lines = (re.sub(r"^(?:-\s+)?(?:run:\s*)?", "", line) for line in _shell_lines(script))
             installed = re.findall(r"pip3? install (.*)", project.text(name))
             words = (word.strip("'\"") for line in installed for word in line.split())
             yield Job(name, "workflow", tuple(lines), tuple(filter(parse, words)))
@@ -87,12 +88,14 @@ def _pre_commit(project: Project) -> Iterator[Job]:
     for repo in tables(config, "repos"):
         version = re.fullmatch(r"v?(\d+(?:\.\d+)+)", str(repo.get("rev")))
         for hook in tables(repo, "hooks"):
-            command = str(hook.get("entry") or _HOOKS.get(str(hook.get("id")), ""))
+            command = str(hook.get("entry") or _HOOKS.get(str(hook.get("id")), "")).strip()
             if not command or strings(hook, "stages") == ["manual"]:
                 continue
             # The hook's own default, which the repo replaces by giving any arguments.
             default = ["--ignore-missing-imports"] if command == "mypy" and "entry" not in hook else []
             arguments = strings(hook, "args") if "args" in hook else default
-            pin = [f"{command.split()[0]}=={version[1]}"] if version and "entry" not in hook else []
+            # Only a tool's own repo, or its mirror, is tagged with the tool's version.
+            tool = command.split()[0]
+            pin = [f"{tool}=={version[1]}"] if version and tool in str(repo.get("repo")) else []
             requirements = (*pin, *strings(hook, "additional_dependencies"))
             yield Job(PRE_COMMIT, "", (f"{command} {shlex.join(arguments)}",), requirements)

@@ -48,13 +48,18 @@ class Project(Source):
         tool = table(self.pyproject, "tool")
         if False in (dig(tool, "uv", "package"), dig(tool, "poetry", "package-mode")):
             return False
-        return bool(self.script) or bool(self.name and "build-system" in self.pyproject)
+        says_how = "build-system" in self.pyproject or "setup.py" in self or "setuptools" in tool
+        return bool(self.script or (self.name and says_how))
 
-    @property
+    @cached_property
     def installable(self) -> bool:
-        return self.buildable or any(
+        """It may also need installing for its commands, or to look up its own version."""
+        if self.buildable or any(
             table(self.pyproject, "project", key) for key in ("scripts", "entry-points")
-        )
+        ):
+            return True
+        main = f"{self.name.replace('-', '_')}/__init__.py"
+        return bool(self.name) and "metadata" in self.text(main) + self.text(f"src/{main}")
 
     @property
     def dynamic(self) -> bool:

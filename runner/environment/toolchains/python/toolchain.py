@@ -12,7 +12,9 @@ from pathlib import Path
 
 from runner.environment.cache import digest
 from runner.environment.command import calls
+from runner.environment.makefile import rules_for
 from runner.environment.toolchain import Needs, Package, inside, recipe
+from runner.environment.toolchains import make
 from runner.environment.toolchains.python import interpreter, layout
 from runner.environment.toolchains.python.checks import detect_checks
 from runner.environment.toolchains.python.index import index as index
@@ -30,7 +32,7 @@ from sandboxes.protocol import DEPENDENCIES, WORKSPACE, System
 _ORIGINS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "tox.ini")
 MANIFESTS = (*_ORIGINS, "pytest.ini", "manage.py", "*requirements*.txt")
 SUFFIXES = (".py",)
-_TOOLS = ("pytest", "unittest", *ANALYSERS, "coverage", "pylint", "black", "isort", "bandit")
+_TOOLS = ("pytest", "unittest", *ANALYSERS, "coverage", "pylint", "black", "isort", "bandit", "build")
 _INSTALLERS = ("pip", "poetry", "pdm", "pipenv")
 PROGRAMS = (*_TOOLS, *_INSTALLERS, "python", "python3", "pip3", "uv")
 
@@ -66,7 +68,7 @@ def packages(tree: Tree, folders: Sequence[str], needs: Needs) -> Sequence[Packa
     for project in projects:
         listed = jobs(project, python[0] or python[1][0])
         checks = detect_checks(project, listed, needs.tests) if needs.checks else []
-        commands = "\n".join([*needs.commands, *(check.command for check in checks)])
+        commands = _commands(project, needs, checks)
         named = {call.words[0].replace("py.test", "pytest") for call in calls(commands)}
         tools = [tool for tool in _TOOLS if tool in named]
         wants = wanted(project, listed, tools, commands, projects)
@@ -89,6 +91,23 @@ def system(tree: Tree, packages: Sequence[Package]) -> System:
         recipes=(recipe("python"),),
         prefixes=(prefix,) if prefix else (),
     )
+
+
+def _commands(project: Project, needs: Needs, checks: Sequence[Check]) -> str:
+    """All that will be run, with the scripts and Make targets that it leads to."""
+    covered = {check.kind for check in checks}
+    targets = make.packages(project.tree, [project.folder], needs)[0].checks if needs.checks else ()
+    lines = [
+        *needs.commands,
+        *(it.command for it in (*checks, *(it for it in targets if it.kind not in covered))),
+    ]
+    for call in [call for line in lines for call in calls(line)]:
+        if call.words[0] == "make":
+            recipes = "\n".join(rules_for(project.text("Makefile"), call.words).values())
+            lines.append(re.sub(r"\t[@-]*(?:\$[({]\w+[)}] (?:-m )?)?", "", recipes))
+        script = call.words[1] if call.words[0] in ("sh", "bash") and call.words[1:] else call.text.split()[0]
+        lines.append(project.text(script))
+    return "\n".join(lines)
 
 
 def _needs_newer_than_bookworm(pin: str | None, versions: Sequence[str]) -> bool:

@@ -36,8 +36,8 @@ _MAX_TEST_FILES = 300
 class Usage:
     """What a package's tests import, and the signs of plugins in them."""
 
-    modules: frozenset[str] = frozenset()
-    signs: frozenset[str] = frozenset()
+    modules: frozenset[str]
+    signs: frozenset[str]
 
     def imports(self, distribution: str) -> bool:
         likely = re.sub(r"^(?:python-|py)|-(?:python|binary)$", "", distribution)
@@ -58,7 +58,8 @@ def usage(project: Project) -> Usage:
 
 def plugins(project: Project, texts: Sequence[str]) -> list[str]:
     """Those that pytest's settings, or these commands and signs, cannot do without."""
-    settings = (configuration(project, "pytest") or ("", {}))[1]
+    found = (configuration(folder, "pytest") for folder in project.upwards())
+    _, settings = next(filter(None, found), ("", dict[str, object]()))
     text = "\n".join([*settings, " ".join(strings(settings, "addopts")), *texts])
     listed = [name for line in strings(settings, "required_plugins") for name in line.split()]
     return listed + [name for sign, name in _PLUGINS.items() if re.search(sign, text, re.MULTILINE)]

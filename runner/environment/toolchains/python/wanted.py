@@ -43,15 +43,15 @@ class Wanted:
 def wanted(
     project: Project, jobs: Sequence[Job], tools: Collection[str], commands: str, siblings: Sequence[Project]
 ) -> Wanted:
-    """`tools` must be there, and `commands` may ask for their plugins."""
+    """`tools` must be there, and `commands` may ask for their plugins or for other declared tools."""
     lists, local = _lists(project, jobs, siblings), Local(project, siblings)
-    used = usage(project) if {"pytest", "unittest"} & {*tools} else Usage()
+    used, words = usage(project), {*tools, *re.findall(r"\w+", commands), *re.findall(r"[\w-]+", commands)}
 
     def lines(*roles: Role) -> list[str]:
         return [line for role in roles for listed in lists if listed.role == role for line in listed.lines]
 
     def useful(found: Iterable[str]) -> list[str]:
-        return [line for line in local.resolve(found) if _is_useful(name_of(line), tools, used)]
+        return [line for line in local.resolve(found) if _is_useful(name_of(line), words, used)]
 
     def foreign(found: Iterable[str]) -> list[str]:
         return [line for line in dict.fromkeys(found) if name_of(line) not in local.names]
@@ -111,9 +111,9 @@ def _from_hooks(jobs: Sequence[Job], tools: Collection[str], declared: Sequence[
     return [line for job in hooks for line in job.requirements if name_of(line) not in decided]
 
 
-def _is_useful(name: str, tools: Collection[str], used: Usage) -> bool:
-    unused = _UNUSED.fullmatch(name) or name.split("-")[0] in {*ANALYSERS} - {*tools}
-    return not unused or name in tools or used.imports(name)
+def _is_useful(name: str, mentioned: set[str], used: Usage) -> bool:
+    unused = _UNUSED.fullmatch(name) or name.split("-")[0] in {*ANALYSERS} - mentioned
+    return not unused or name in mentioned or used.imports(name)
 
 
 def _build_requirements(project: Project) -> list[str]:
