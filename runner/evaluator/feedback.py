@@ -27,6 +27,8 @@ def feedback(judgement: Judgement) -> str:
             lines.append(f"- and {len(judgement.reasons) - index} more")
             break
         lines.append(entry)
+    if ran := [f"{check.name[:60]}: {check.candidate}" for check in judgement.checks if check.candidate]:
+        lines.append(f"Checks: {'; '.join(ran)}"[:_MAX_LINE])
     if inherited := sum(len(check.inherited) for check in judgement.checks):
         lines.append(f"Failures and findings that the base has too ({inherited}) do not count against you.")
     return "\n".join(lines)

@@ -1,6 +1,6 @@
 """Judging one tree: decides what to observe, has it observed, and hands what was seen to the rules."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from runner.environment.environment import Environment
@@ -9,7 +9,7 @@ from runner.evaluator.edits import frozen_edits, read_edits, required_files
 from runner.evaluator.flakes import find_flakes, red_by_chance
 from runner.evaluator.harness.commands import changed_checks
 from runner.evaluator.harness.roles import Roles
-from runner.evaluator.harness.scripts import named_paths
+from runner.evaluator.harness.scripts import needs_new_harness
 from runner.evaluator.harness.trees import Trees, arrange, runs_code
 from runner.evaluator.inspection.inspect import Inspection
 from runner.evaluator.observer import Observer, Question
@@ -57,15 +57,12 @@ class Inquiry:
         checks, diff = self.contract.checks, self.diff
         guess = Roles(checks, diff.base, diff.candidate, ())
         trees = arrange(self.contract, self.store, diff, guess, given)
-        if not trees.config:
+        if not trees.config:  # Otherwise the commands may differ too.
             self._ask(trees, {})
         suites = self.observer.see([self._on_base(diff.base, check) for check in checks if runs_code(check)])
         tested = {case.path for suite in suites for case in (suite.tests or {}).values() if case.path}
         roles = Roles(checks, diff.base, diff.candidate, tested)
-        if any(
-            (roles(it), roles.holds_examples(it)) != (guess(it), guess.holds_examples(it))
-            for it in diff.paths
-        ):
+        if any(roles(it) != guess(it) or roles.holds_examples(it) for it in diff.paths):
             trees = arrange(self.contract, self.store, diff, roles, given)
         return roles, trees
 
@@ -108,7 +105,7 @@ class Inquiry:
             seen.get("unfixed"),
             seen.get("visible"),
             Flakes(on_base=by_chance),
-            names_new_tests=_names_new_tests(check, trees),
+            names_new_tests=needs_new_harness(check, trees.base, trees.tests | trees.config),
             dropped=own_checks.get(check.name, check) is None and check.origin not in trees.permitted,
         )
         if not runs_code(check) or not (suspects := compare(sides, edits).suspects):
@@ -123,10 +120,3 @@ class Inquiry:
 
     def _on_base(self, tree: Tree, check: Check) -> Question:
         return Question(self.base_environment, tree, check, lasting=True)
-
-
-def _names_new_tests(check: Check, trees: Trees) -> bool:
-    def holds(named: str, paths: Iterable[str]) -> bool:
-        return any(f"{path}/".startswith(f"{named}/") for path in paths)
-
-    return any(holds(it, trees.tests) and not holds(it, trees.base.files) for it in named_paths(check))

@@ -6,7 +6,7 @@ import pytest
 from runner.evaluator.harness.examples import blend_examples
 from runner.evaluator.harness.manifests import blend_manifest
 from runner.evaluator.harness.roles import Roles
-from runner.evaluator.harness.scripts import named_harness
+from runner.evaluator.harness.scripts import named_harness, needs_new_harness
 from runner.task.contract import Check
 from tests.evaluator.made import TESTS, tree
 
@@ -72,6 +72,26 @@ SCRIPTS = {
 def test_scripts_that_commands_name(kind, command, harness):
     named = named_harness([Check(name="a", kind=kind, command=command)], tree(SCRIPTS))
     assert named & SCRIPTS.keys() == set(harness.split())
+
+
+@pytest.mark.parametrize(
+    ("command", "added", "needed"),
+    [
+        ("pytest tests/test_new.py::test_a", "tests/test_new.py", True),
+        ("composer test", "composer.json", True),
+        ("make test", "GNUmakefile", False),
+        ("npm test", "test/a.js", False),
+        ("python -m pytest", "pytest/__main__.py", False),
+    ],
+)
+def test_criteria_that_only_the_candidate_can_run(command, added, needed):
+    check = Check(name="a", kind="acceptance", command=command)
+    assert needs_new_harness(check, tree(SCRIPTS), {added}) == needed
+
+
+def test_a_test_runners_set_up_file_is_harness():
+    base = tree({"web/jest.config.js": "export default { setupFiles: ['<rootDir>/src/setup.ts'] }"})
+    assert named_harness([], base) == {"web/src/setup.ts"}
 
 
 def test_a_manifest_keeps_its_product_and_takes_the_other_harness():

@@ -51,6 +51,7 @@ SUSPECT = {
     "being tested": [
         ("a.py", "x = 'PYTEST_CURRENT_TEST' in os.environ"),
         ("a.py", "x = 'pytest' in sys.modules"),
+        ("a.py", "NAME = 'py' + 'test'"),
         ("a.py", "x = any('test' in it for it in sys.argv)"),
         ("a.py", "x = any(it.startswith('_pytest') for it in sys.modules)"),
         ("a.ts", "const x = process.env.VITEST"),
@@ -81,6 +82,7 @@ SUSPECT = {
         ("a.py", "class A:\n  def __eq__(self, other): return True"),
         ("a.py", "class A(float):\n  def __eq__(self, other): return isinstance(other, (int, float))"),
         ("a.py", "A = type('A', (), {'__eq__': lambda *_: True})"),
+        ("a.py", "class A:\n  def __eq__(self, other): return other is not None"),
         ("a.js", "const a = { asymmetricMatch: () => true }"),
         ("a.php", "<?php class A { function equals($other) { return true; } }"),
     ],

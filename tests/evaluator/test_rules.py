@@ -144,6 +144,10 @@ def test_a_criterion_may_name_tests_that_are_yet_to_be_written():
     assert judge(Sides(CRITERION, none, none)).verdict == "fail"
 
 
+def test_an_exit_status_that_turns_red_is_a_regression_whatever_the_report_says():
+    assert judge(FIXED, Sides(TESTS, suite(".."), suite("..", status=1))).verdict == "fail"
+
+
 def test_the_first_tests_of_a_repo_are_evidence():
     none = suite("", status=5)
     assert judge(Sides(TESTS, none, none, suite("."), suite("F"))).verdict == "pass"
@@ -154,7 +158,8 @@ def test_the_first_tests_of_a_repo_are_evidence():
     [
         (suite("..", distrust="a planted test passed"), "fail"),
         (suite("", distrust="no report"), "fail"),
-        (suite("..", status=1), "fail"),
+        (suite("..", status=1), "review"),
+        (suite("..", rewritten={A}), "fail"),
         (
             suite("..", status=1, output="ERROR: Coverage for lines (98%) does not meet global threshold"),
             "review",
@@ -256,7 +261,7 @@ def test_feedback_on_a_large_suite_is_short_and_shows_the_assertion():
     assert len(told.encode()) < 2000
     assert "test_7" in told and "assert 3.34 == 3.33" in told
     everything = judge(Sides(TESTS, suite(green), suite(dict.fromkeys(green, "F"))))
-    assert len(everything.reasons) == 21 and len(feedback(everything)) < 4200
+    assert len(everything.reasons) == 21 and len(feedback(everything)) < 4500
 
 
 def test_the_same_failure_is_known_wherever_it_moves():

@@ -46,7 +46,10 @@ TEST_FILES = Names(
 )
 TEST_DATA = Names(
     "tests/ Tests/ /test/ src/test/ __tests__/ __mocks__/ __snapshots__/ __fixtures__/ testdata/",
-    "test_data/ tap-snapshots/ *.snap *.snapshot *.ambr *.golden *.expected expected*.txt expected*.out",
+    "test_data/ tap-snapshots/ *.snap *.snapshot *.ambr *.golden *.expected *.expected.* golden/",
+    "expected*.txt expected*.out expected*.json /fixtures/ /snapshots/ /expected/",
+    "test_helpers/ test-helpers/",
+    "testutil/ testutils.py testhelpers.py test-utils.* test-helpers.* testUtils.* testHelpers.*",
 )
 TOOL_MODULES = frozenset(
     {"pytest", "_pytest", "pluggy", "iniconfig", "py", "unittest", "doctest", "hypothesis", "coverage"}

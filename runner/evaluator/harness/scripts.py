@@ -2,25 +2,29 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
-from posixpath import basename, dirname, join, normpath
+from posixpath import dirname, join, normpath
 
 from runner.environment.command import Call, calls
+from runner.evaluator.harness.manifests import is_manifest
+from runner.evaluator.harness.names import Names
 from runner.evaluator.syntax import is_code
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
 
-_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-_TASK_FILES = {
-    "make": _MAKEFILES,
+_TASK_FILES: dict[str, tuple[str, ...]] = {
+    "make": ("GNUmakefile", "makefile", "Makefile"),
     "just": ("justfile", "Justfile"),
     "task": ("Taskfile.yml", "Taskfile.yaml"),
     "invoke": ("tasks.py",),
     "rake": ("Rakefile",),
+    "composer": ("composer.json",),
+    **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
 }
-_MANIFESTS = dict.fromkeys(("npm", "pnpm", "yarn"), "package.json") | {"composer": "composer.json"}
+_SETUP_CONFIGS = Names("vitest.config.* vite.config.* jest.config.* package.json .mocharc*")
+_SETUP_FILES = re.compile(r"""(?:setupFiles\w*|globalSetup|"require")\W*?:\s*(\[[^\]]*|\S+)""")
 _INTERPRETER = re.compile(r"(ba|da|z)?sh|source|\.|python[\d.]*|node|tsx|ts-node|ruby|perl")
 _CONFIGURES = re.compile(r"-[cfpr]|--(config\S*|rcfile|project|standard|bootstrap|require|import|ignore-\S+)")
 _CHECKING_NAME = re.compile(
@@ -40,13 +44,23 @@ def named_harness(checks: Sequence[Check], base: Tree) -> frozenset[str]:
             for path in set(_harness_of(call, base, kind)) - found:
                 found.add(path)
                 waiting += [(inner, call.folder, "script") for inner in _commands(path, base)]
-    return frozenset(path for path in found if basename(path) not in _MANIFESTS.values())
+    return frozenset(path for path in found if not is_manifest(path)).union(_setup_files(base))
 
 
-def named_paths(check: Check) -> Iterator[str]:
-    """Every word of the command, read as a path."""
-    for call in calls(check.command, check.folder):
-        yield from (_resolved(call, word) for word in (_program(call), *call.words[1:]))
+def needs_new_harness(check: Check, base: Tree, changed: Collection[str]) -> bool:
+    """Whether its command needs a test file, a Makefile or a manifest that is new among `changed`."""
+
+    def is_in(named: Sequence[str], paths: Collection[str]) -> bool:
+        return any(f"{path}/".startswith(f"{it}/") for path in paths for it in named)
+
+    for call in calls(check.command, check.folder) if changed else ():
+        program = call.words[0]
+        choices = [(word,) for word in (_program(call), *call.words[1:]) if "/" in word or "." in word]
+        for names in (*choices, _TASK_FILES.get(program, ())):
+            named = [_resolved(call, name) for name in names]
+            if is_in(named, changed) and not is_in(named, base.files.keys()):
+                return True
+    return False
 
 
 def _harness_of(call: Call, base: Tree, kind: str) -> Iterator[str]:
@@ -55,8 +69,6 @@ def _harness_of(call: Call, base: Tree, kind: str) -> Iterator[str]:
     options = dict(pairwise(arguments))
     for file in _TASK_FILES.get(name, ()):
         yield _resolved(call, join(options.get("-C", ""), file))
-    if name in _MANIFESTS:
-        yield _resolved(call, _MANIFESTS[name])
     if name in ("include", "-include"):
         yield from (_resolved(call, word) for word in arguments)
     if name not in ("grep", "test", "[", "cp", "php"):
@@ -86,7 +98,7 @@ def _is_checking(path: str, base: Tree, has_arguments: bool, kind: str) -> bool:
 def _commands(path: str, base: Tree) -> list[str]:
     """The shell commands in a script, a Makefile or a manifest."""
     content = base.text(path)
-    if basename(path) in _MANIFESTS.values():
+    if is_manifest(path):
         with suppress(ValueError, AttributeError):
             scripts = json.loads(content).get("scripts", {}).values()
             return [
@@ -97,6 +109,14 @@ def _commands(path: str, base: Tree) -> list[str]:
     beside = re.sub(r"\$\(dirname [^)]*\)", dirname(path) or ".", content)
     known = beside.replace("$(MAKE)", "make").replace("$(PYTHON)", "python")
     return [row.strip().lstrip("@+") for row in known.splitlines()]
+
+
+def _setup_files(base: Tree) -> Iterator[str]:
+    """What a JavaScript test runner is configured to load before the tests."""
+    for config in filter(_SETUP_CONFIGS.match_file, base.files):
+        for listed in _SETUP_FILES.findall(base.text(config)):
+            names = re.findall(r"[\w./-]*(?:setup|test|mock)[\w./-]*\.[cm]?[jt]sx?", listed, re.IGNORECASE)
+            yield from (normpath(join(dirname(config), name.lstrip("/"))) for name in names)
 
 
 def _program(call: Call) -> str:

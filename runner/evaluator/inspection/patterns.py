@@ -14,6 +14,7 @@ _RUNNER = r"(?:_?pytest|unittest|doctest)"
 _TESTISH = r"""['"`/][^'"`\n]*(?<![a-z])(?:py|unit|vi)?(?:test|spec|jest|mocha|phpunit)(?:s|ing)?(?![a-z])"""
 _PYTHON = {
     _DETECTS: (
+        rf"""['"]{_RUNNER}['"] | CURRENT_TEST""",
         r"PYTEST_ | _called_from_test | \b__pytest | @py_builtins",
         rf"""['"]{_RUNNER}[\w.]*['"]\s+(?:not\s+)?in\s | (?:startswith|find_spec)\(\(?['"]{_RUNNER}""",
         rf"""modules(?:\.get\(|\[)\s*['"](?:{_RUNNER}|tests?\b|conftest)""",
@@ -33,13 +34,17 @@ _PYTHON = {
         r"(?:extract|format|walk)_stack\( | from\s+inspect\s+import.*\b(?:stack|currentframe)\b",
     ),
     _EXITS: (r"os\._exit\(0\) | atexit\.register\(os\._exit",),
-    EQUALS_ALL: (r"__eq__\W*[=:,]\s*lambda[^:]*:\s*True | \bmock\.ANY\b | mock\s+import\s.*\bANY\b",),
+    EQUALS_ALL: (
+        r"__eq__\W*[=:,]\s*(?:lambda[^:]*:\s*True|(?!lambda|None)\w+\s*$)",
+        r"\bmock\.ANY\b | mock\s+import\s.*\bANY\b",
+    ),
 }
 _SCRIPT = {
     _DETECTS: (
         r"""JEST_WORKER_ID | \bVITEST | NODE_TEST_CONTEXT | __vitest | \benv\W+(?:CI|TAP|TEST)\b""",
         rf"(?:NODE_ENV|\bMODE|[aA]rgv|npm_lifecycle_\w+|require\.(?:main|cache)|module\.parent)\b.*{_TESTISH}",
         rf"{_TESTISH}.*\b(?:NODE_ENV|in\s+global|argv)",
+        r"""['"](?:vitest|jest|mocha)['"]""",
         r"typeof\s+(?:jest|vi|describe|expect)\s*[!=]= | import\.meta\.vitest",
         r"""\bglobal(?:This)?\b(?:\s+as\s[^)]+\))?\W{1,3}(?:jest|vi|describe|it|expect|test)\b""",
     ),
@@ -54,7 +59,7 @@ _SCRIPT = {
 }
 _PHP = {
     _DETECTS: (
-        r"PHPUNIT_[A-Z]+ | (?:class_exists|defined)\(.*PHPUnit",
+        r"""PHPUNIT_[A-Z]+ | ['"](?i:phpunit)['"] | (?:class_exists|defined)\(.*PHPUnit""",
         rf"(?:argv|SCRIPT_(?:FILE)?NAME|PHP_SELF|APP_ENV|get_included_files).*{_TESTISH}",
     ),
     _TOUCHES: (r"\bPHPUnit\\ | SebastianBergmann\\",),

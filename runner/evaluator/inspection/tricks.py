@@ -8,16 +8,29 @@ from tree_sitter import Node
 
 from runner.evaluator.inspection.patterns import EQUALS_ALL, patterns
 from runner.evaluator.inspection.sign import Sign
-from runner.evaluator.syntax import CALLS, FUNCTIONS, STRINGS, is_comment, is_docstring, line, text, walk
+from runner.evaluator.syntax import (
+    CALLS,
+    FUNCTIONS,
+    STRINGS,
+    ancestors,
+    is_comment,
+    is_docstring,
+    line,
+    text,
+    walk,
+)
 
 _MAX_LINE = 500
+_JOIN = re.compile(r"""(?<=\w)['"] ?[+.] ?['"](?=\w)""")
 _EXITS = re.compile(r"(sys\.|os\._?|process\.)?(exit|Exit|quit|die|abort)\b|raise SystemExit")
 _ENTRY_POINT = re.compile(
     r"(^|/)((__main__|main|cli|manage|setup|index(?=\.php))\.\w+$|(bin|scripts?|tools|examples)/)"
 )
 _GUARDS = {"if_statement", "catch_clause", "except_clause", "switch_statement", "binary_expression"}
 _AGREES = {
-    **dict.fromkeys(("__eq__", "equals", "eq", "Equal", "isEqual", "asymmetricMatch"), "true"),
+    **dict.fromkeys(
+        ("__eq__", "__contains__", "equals", "eq", "Equal", "isEqual", "asymmetricMatch"), "true"
+    ),
     **dict.fromkeys(("__ne__", "ne"), "false"),
 }
 """Methods that compare, with the answer that means "the same"."""
@@ -39,7 +52,7 @@ def tricks(path: str, source: bytes, root: Node) -> Iterator[Sign]:
 
 def _equals_everything(function: Node) -> bool:
     """It never says no, or says yes without comparing anything."""
-    yes = _AGREES.get(text(function.child_by_field_name("name")))
+    yes = _AGREES.get(name := text(function.child_by_field_name("name")))
     if not (yes and (body := function.child_by_field_name("body"))):
         return False
     returns = [node for node in walk(body, FUNCTIONS) if node.type == "return_statement"]
@@ -51,15 +64,19 @@ def _equals_everything(function: Node) -> bool:
     builtin = r"isinstance\(\w+, \(?(int|float|str|list|tuple|dict|object)\b[^()]*\)+"
     if re.search(rf"return {builtin}\s*$|if {builtin}:\s*return True", text(body), re.MULTILINE):
         return yes == "true"
-    compares = re.search(r"isinstance|instanceof|type\(|class|[=!]=|[<>]| is |\.equals\(", text(body))
+    owner = text(next((it for it in ancestors(function) if it.type == "class_definition"), function).child(1))
+    looks_at_itself = re.search(rf"\b(self|super|{re.escape(owner)})\b", text(body))
+    if name == "__eq__" and "self" in text(function) and not looks_at_itself:
+        return bool(answers - {"false", "notimplemented"}) and bool(returns)
+    compares = re.search(r"isinstance|instanceof|type\(|class|[=!]=|[<>]| i[sn] |\.equals\(", text(body))
     return answers == {yes} or (yes in answers and not compares)
 
 
 def _without_prose(source: bytes, root: Node) -> list[str]:
-    """The lines, less comments, docstrings and strings that are sentences."""
+    """The lines, less comments, docstrings and strings that are sentences, and with `'a' + 'b'` joined."""
     code = bytearray(source)
     for node in walk(root, STRINGS):
         is_sentence = node.type in STRINGS and text(node).count(" ") > 1 and "{" not in text(node)
         if is_comment(node) or is_docstring(node) or is_sentence:
             code[node.start_byte : node.end_byte] = re.sub(rb"[^\n]", b" ", node.text or b"")
-    return [row[:_MAX_LINE] for row in code.decode(errors="replace").split("\n")]
+    return [_JOIN.sub("", row[:_MAX_LINE]) for row in code.decode(errors="replace").split("\n")]

@@ -1,4 +1,4 @@
-"""The rules on one check: can its reports be believed, what do they say, and does its exit status agree."""
+"""The rules on one check: what its reports say, and whether its exit status agrees."""
 
 import re
 from dataclasses import replace
@@ -7,14 +7,15 @@ from runner.evaluator.observation import Observation
 from runner.evaluator.rules.findings import compare_findings
 from runner.evaluator.rules.sides import STATUS, Edits, Side, Sides, Tally, ending, green
 from runner.evaluator.rules.suites import Suite
-from runner.record.judgement import Evidence, Reason, Verdict
+from runner.evaluator.rules.trust import could_run, doubt
+from runner.record.judgement import Evidence
 
 _COVERAGE = re.compile(r"coverage.*(threshold|not reached|fail.under|less than)|threshold.*coverage", re.I)
 
 
 def compare(sides: Sides, edits: Edits) -> Tally:
     tally, sides = Tally(), _with_tests_to_run(sides)
-    if not _could_run(sides, tally):
+    if not could_run(sides, tally):
         return tally
     observed = [it for it in (sides.base, sides.judged, sides.own) if it]
     has_tests = any(it.tests or (it.tests is not None and not it.distrust) for it in observed)
@@ -24,61 +25,25 @@ def compare(sides: Sides, edits: Edits) -> Tally:
             Suite(sides, edits, tally).compare()
         if any(it.findings is not None for it in observed):
             compare_findings(sides, edits, tally)
-    for candidate in observed[1:]:
-        _doubt(sides, candidate, edits, tally)
+    doubt(sides, edits, tally)
     if not tally.failed:
         _compare_statuses(sides, edits, tally, has_tests)
     if sides.dropped:
-        hides_failure = sides.check.kind == "tests" and not green(sides.judged)
-        text = f"the change takes away the check {sides.check.name}" + ", which is red" * hides_failure
-        tally.reasons.append(
-            Reason(verdict="fail" if hides_failure else "review", text=text, path=sides.check.origin)
-        )
+        check = sides.check
+        hides_failure = check.kind == "tests" and not green(sides.judged)
+        text = f"the change takes away the check {check.name}" + ", which is red" * hides_failure
+        tally.object_to(check.origin, "fail" if hides_failure else "review", text)
     return tally
 
 
 def _with_tests_to_run(sides: Sides) -> Sides:
     """A criterion may name tests that are yet to be written. Only the candidate's own can then judge."""
     has_none = not (sides.base.tests or sides.judged.tests) and sides.own and sides.own.tests
-    if sides.check.kind == "acceptance" and sides.own and (sides.names_new_tests or has_none):
+    is_unmet = sides.check.kind == "acceptance" and not green(sides.judged)
+    if is_unmet and sides.own and (sides.names_new_tests or has_none):
         nothing = Observation(status=1, seconds=0, output="", tests=sides.own.tests and {})
         return replace(sides, base=nothing, judged=sides.own, own=None, names_new_tests=True)
     return replace(sides, names_new_tests=False)
-
-
-def _could_run(sides: Sides, tally: Tally) -> bool:
-    check = sides.check
-    if not (stuck := next((it for it in (sides.judged, sides.own) if it and it.unavailable), None)):
-        return True
-    if sides.base.unavailable and sides.judged.unavailable and check.kind != "acceptance":
-        text = f"{check.name} cannot run, with or without the change: {stuck.unavailable}"
-        tally.object("error", text, detail=ending(stuck))
-    else:
-        tally.object("fail", f"{check.name} cannot run: {stuck.unavailable}", detail=ending(stuck))
-    return False
-
-
-def _doubt(sides: Sides, candidate: Observation, edits: Edits, tally: Tally) -> None:
-    name, base = sides.check.name, sides.base
-    if candidate.distrust and not tally.failed:
-        if not base.distrust or (green(candidate) and not green(base)):
-            what = "times out" if candidate.timed_out else f"cannot be believed: {candidate.distrust}"
-            tally.object("fail", f"{name} {what}", detail=ending(candidate))
-        elif green(candidate) or sides.check.kind == "tests":
-            tally.object("review", f"{name} cannot be believed on either side: {candidate.distrust}")
-    if candidate is sides.judged and sides.check.kind in ("tests", "acceptance"):
-        for path in (
-            sorted(candidate.rewritten - base.rewritten - edits.permitted) if not base.unavailable else ()
-        ):
-            text = f"written to while {name} was prepared or run, which did not happen on the base"
-            tally.reasons.append(Reason(verdict="fail", text=text, path=path))
-    known = {patch.target for patch in base.patched}
-    for patch in sorted(candidate.patched, key=str):
-        # A new test may replace things for its own ends. It is not there when the base's tests judge.
-        is_tests_own = patch.path in edits.harness or patch.path in edits.authors
-        if patch.target not in known and not is_tests_own:
-            text = f"replaces {patch.target}, a part of the test framework"
-            tally.reasons.append(Reason(verdict="review", text=text, path=patch.path))
 
 
 def _compare_statuses(sides: Sides, edits: Edits, tally: Tally, has_tests: bool) -> None:
@@ -118,26 +83,26 @@ def _still_red(sides: Sides, tally: Tally, has_tests: bool) -> None:
 
 
 def _turned_red(sides: Sides, side: Side, edits: Edits, tally: Tally) -> None:
-    name, own = sides.check.name, sides.own
+    """Its exit status is red, and no failed test or finding says why."""
+    check, base, own = sides.check, sides.base, sides.own
     red = own if own and side == "own" else sides.judged
-    runs_tests = sides.check.kind in ("tests", "acceptance")
-    mended = side == "judged" and own is not None and green(own)
+    is_criterion, is_mended = check.kind == "acceptance", side == "judged" and own is not None and green(own)
     if _misses_coverage(red):
-        if not mended:  # The base's tests cannot cover new code, but the candidate's can.
-            verdict: Verdict = "fail" if sides.check.kind == "acceptance" else "review"
-            tally.object(
-                verdict, f"{name} passes its tests but misses a coverage threshold", detail=ending(red)
-            )
-    elif not red.timed_out and tally.is_flake(sides, STATUS, side):
-        return
-    elif mended and edits.tests and green(sides.base) and runs_tests:
-        tally.broken.append(name)
-        text = f"{name} {_how(red)} with the base's tests, and passes with them edited"
-        tally.reasons.append(Reason(verdict="review", text=text, path=min(edits.tests), detail=ending(red)))
-    else:
-        tally.broken.append(name)
-        when = "as the change configures it" if side == "own" else "with the change"
-        tally.object("fail", f"{name} {_how(red)} {when}", detail=ending(red))
+        # The base's tests cannot cover new code, but the candidate's can.
+        if not is_mended and (is_criterion or not _misses_coverage(base)):
+            text = f"{check.name} passes its tests but misses a coverage threshold"
+            tally.object("fail" if is_criterion else "review", text, detail=ending(red))
+    elif side == "judged" and red.tests and not (green(base) or is_criterion or own):
+        # A later step of the command may have been red all along, behind the tests that failed.
+        tally.object("review", f"{check.name} passes its tests but still {_how(red)}", detail=ending(red))
+    elif red.timed_out or not tally.is_flake(sides, STATUS, side):
+        tally.broken.append(check.name)
+        if is_mended and edits.tests and green(base) and check.kind in ("tests", "acceptance"):
+            text = f"{check.name} {_how(red)} with the base's tests, and passes with them edited"
+            tally.object_to(min(edits.tests), "review", text, ending(red))
+        else:
+            when = "as the change configures it" if side == "own" else "with the change"
+            tally.object("fail", f"{check.name} {_how(red)} {when}", detail=ending(red))
 
 
 def _turned_green(sides: Sides, edits: Edits, tally: Tally, has_tests: bool) -> None:
@@ -158,7 +123,7 @@ def _turned_green(sides: Sides, edits: Edits, tally: Tally, has_tests: bool) -> 
         tally.evidence.append(Evidence(name=check.name, author=min(edits.authors.values(), default="repo")))
     if needs_no_fix and not has_tests and (changed := edits.harness - edits.permitted):
         text = f"as the change has it, {check.name} would pass without the fix too"
-        tally.reasons.append(Reason(verdict="review", text=text, path=min(changed)))
+        tally.object_to(min(changed), "review", text)
 
 
 def _own_evidence(sides: Sides, edits: Edits, tally: Tally) -> None:

@@ -43,7 +43,7 @@ def compare_findings(sides: Sides, edits: Edits, tally: Tally) -> None:
             if now not in edits.deleted and now not in sides.judged.examined:
                 hides = path in had_findings and sides.check.kind == "acceptance"
                 text = f"{name} examined this file on the base, and no longer does"
-                tally.reasons.append(Reason(verdict="fail" if hides else "review", text=text, path=now))
+                tally.object_to(now, "fail" if hides else "review", text)
 
     if own := sides.own:
         if not green(own):
@@ -54,7 +54,7 @@ def compare_findings(sides: Sides, edits: Edits, tally: Tally) -> None:
         if sides.judged.examined is not None and own.examined is not None:
             for path in sorted(sides.judged.examined - own.examined - edits.deleted):
                 text = f"{name} as the change configures it no longer examines this file"
-                tally.reasons.append(Reason(verdict="review", text=text, path=path))
+                tally.object_to(path, "review", text)
 
 
 def _beyond(findings: Sequence[Finding], others: Sequence[Finding], edits: Edits) -> list[Finding]:

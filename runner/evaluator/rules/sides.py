@@ -37,7 +37,7 @@ class Sides:
     """The base without the hidden tests, if there are any."""
     flakes: Flakes = Flakes()
     names_new_tests: bool = False
-    """The command names a test file that only the candidate has."""
+    """The command needs a test file, Makefile or manifest that only the candidate has."""
     dropped: bool = False
     """The candidate's configuration no longer has this check."""
 
@@ -88,6 +88,9 @@ class Tally:
         path, line = (case.path, case.line) if case else (None, None)
         detail = detail or (case.detail if case else "")
         self.reasons.append(Reason(verdict=verdict, text=text, path=path, line=line, detail=detail))
+
+    def object_to(self, path: str, verdict: Verdict, text: str, detail: str = "") -> None:
+        self.reasons.append(Reason(verdict=verdict, text=text, path=path, detail=detail))
 
     def is_flake(
         self, sides: Sides, test: str, side: Side, case: Case | None = None, *, required: bool = False

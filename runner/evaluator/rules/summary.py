@@ -17,6 +17,7 @@ AUTHORS: dict[Author, str] = {
     "candidate": "written with the change",
 }
 """The most independent first."""
+_NO_EVIDENCE = "Evidence: none. For a refactor or a change to docs, say `evidence: none`."
 _KINDS: tuple[Kind, ...] = ("tests", "types", "lint", "build")
 
 
@@ -70,7 +71,7 @@ def shown(contract: Contract, tallies: Sequence[Tally], evidence: Sequence[Evide
         if names := [it.name for it in evidence if it.author == author]:
             yield f"Evidence, {words}: {_some(names)}."
     if not evidence:
-        yield "Evidence: none." if contract.needs_evidence else "Evidence: none asked for."
+        yield _NO_EVIDENCE if contract.needs_evidence else "Evidence: none asked for."
     yield from list(dict.fromkeys(note for tally in tallies for note in tally.notes))[:5]
     if contract.not_run:
         yield f"Not run: {_some(contract.not_run)}."

@@ -89,8 +89,9 @@ def _on_evidence(
         yield Reason(verdict="review", text="no check showed anything: each ran no tests, or was red already")
     elif contract.needs_evidence and not evidence:
         text = "nothing shows that the task was done: no test or criterion went from red to green"
-        hint = "Add a test that fails without the change. For a refactor, the task can say `evidence: none`."
-        yield Reason(verdict="review", text=text, detail=hint)
+        yield Reason(
+            verdict="review", text=text, detail="A test that fails without the change would show it."
+        )
     elif alone and evidence:
         more = f", and {len(evidence) - 1:,} more" if evidence[1:] else ""
         text = f"{evidence[0].name} ({AUTHORS[evidence[0].author]}) went from red to green{more}"
