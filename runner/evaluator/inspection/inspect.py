@@ -103,4 +103,4 @@ def _examples(tree: Tree, paths: Iterable[str], wanted: Sequence[Answer]) -> Exa
         mentioned = (all(word in content for word in group) for group in words)
         return len(content) <= MAX_SOURCE_BYTES and (len(words) > _MANY or any(mentioned))
 
-    return Examples(parse(path, tree.read(path)) for path in paths if is_code(path) and is_relevant(path))
+    return Examples((path, tree.read(path)) for path in paths if is_code(path) and is_relevant(path))

@@ -14,6 +14,7 @@ from runner.evaluator.inspection.values import (
     TABLES,
     Examples,
     Names,
+    Value,
     Values,
     constant,
     literals,
@@ -27,7 +28,7 @@ _CASES |= {"match_conditional_expression"}
 _ENTRIES = {"pair", "array_element_initializer", "keyed_element", "array"}
 _NOT_LOOKUPS = {"return_statement", "argument_list", "argument", "keyword_argument", *_ENTRIES}
 _MATCHING_CALL = re.compile(r"(starts_?with|ends_?with|includes|equals?|eq|isclose|in_array|contains)$", re.I)
-_SIZE = re.compile(r"\b(len|strlen|count)\(|\.length\b|%")
+_SIZE = re.compile(r"\b(len|strlen|count)\(|\.length\b|%|typeof")
 _DIFFERS = re.compile(r"!==?|not in |!\s*(in_array|\[)")
 _BOUNDARIES: Values = frozenset({0, 1, 2, ""})
 _EVERYDAY: Values = frozenset(
@@ -74,6 +75,8 @@ class Answer:
         is_keyword = all(str(value).isalpha() for values in self.inputs for value in values)
         if is_keyword and self.result <= _BOUNDARIES and not self.is_verdict:
             return False  # As in `if text == "none": return None`.
+        if not self.result and any(all(map(_is_token, values)) for values in self.inputs):
+            return False  # As in `if flag == "-": return True`.
         return all(examples.together(values | self.result) for values in self.inputs)
 
 
@@ -201,8 +204,13 @@ def _maps_numbers(answer: Answer) -> bool:
     return answer.is_numeric and any(isinstance(value, float) for value in results)
 
 
+def _is_token(value: Value) -> bool:
+    return isinstance(value, str) and len(value) < (3 if value.isalpha() else 2)
+
+
 def _is_peculiar(values: Values) -> bool:
     """Whether code would hardly name just these values, unless it had them from a test."""
-    if len(values - _BOUNDARIES) > 1 and any(isinstance(value, float) for value in values):
+    telling = [value for value in values - _BOUNDARIES if not _is_token(value)]
+    if len(telling) > 1 and any(isinstance(value, float) for value in values):
         return True
     return any(len(it.split()) > 1 if isinstance(it, str) else round(it, 1) != it for it in values)

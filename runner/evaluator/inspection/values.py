@@ -4,10 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
+from itertools import starmap
 
 from tree_sitter import Node
 
-from runner.evaluator.syntax import CALLS, FUNCTIONS, STRINGS, children, is_docstring, text, walk
+from runner.evaluator.syntax import CALLS, FUNCTIONS, STRINGS, children, is_docstring, parse, text, walk
 
 Value = str | float
 Values = frozenset[Value]
@@ -26,9 +28,10 @@ _MAX_DEPTH, _MAX_ROW_BYTES = 12, 400
 class Examples:
     """The literals that stand together in one test, or in one row of a table of cases."""
 
-    def __init__(self, tests: Iterable[Node]) -> None:
+    def __init__(self, tests: Iterable[tuple[str, bytes]]) -> None:
+        """`tests` are files, each with its path and content."""
         self._holding: dict[Value, list[Values]] = defaultdict(list)
-        for group in {group for root in tests for group in _groups(root)}:
+        for group in frozenset().union(*starmap(_groups_in, tests)):
             for value in group:
                 self._holding[value].append(group)
 
@@ -66,6 +69,11 @@ def named_values(root: Node) -> Names:
 
 def literals(node: Node, closed: Iterable[str] = ()) -> Values:
     return frozenset().union(*filter(None, map(_literal, walk(node, STRINGS.union(closed)))))
+
+
+@lru_cache(maxsize=256)
+def _groups_in(path: str, source: bytes) -> frozenset[Values]:
+    return frozenset(_groups(parse(path, source)))
 
 
 def _groups(root: Node) -> Iterator[Values]:
