@@ -127,7 +127,10 @@ def _devcontainer(tree: Tree) -> OwnSystem:
         target=build.target,
         env={name: value for name, value in env.items() if name not in unexpanded},
         path=tuple(part for part in folders if "$" not in part),
-        setup=tuple(line for name in _LIFECYCLE for line in _commands(values.get(name))),
+        # A home folder is not kept, and pip has no use for one in a virtual environment.
+        setup=tuple(
+            line.replace(" --user ", " ") for name in _LIFECYCLE for line in _commands(values.get(name))
+        ),
         ignored=(*(name for name in _NEVER if values.get(name)), *unexpanded),
     )
 

@@ -162,7 +162,8 @@ def test_unittest_runs_only_while_it_would_miss_no_given_test():
 
 def test_given_tests_run_even_outside_the_configured_paths_or_in_an_empty_repo():
     files = CODE | {"pytest.ini": "[pytest]\ntestpaths = tests"}
-    assert commands_of(plan_of(files, ["test_new.py"])) == {"pytest": "python -m pytest tests test_new.py"}
+    assert commands_of(plan_of(files, ["test_new.py"])) == {"pytest": "python -m pytest ."}
+    assert commands_of(plan_of(files, ["shop/new/test_a.py"])) == {"pytest": "python -m pytest tests shop"}
     assert commands_of(plan_of({}, ["tests/test_new.py"])) == {"pytest": "python -m pytest"}
 
 

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import PurePosixPath
 
 from runner.environment.folders import below, overlap, within
 from runner.environment.toolchain import inside
@@ -173,7 +174,9 @@ def _tests(project: Project, jobs: Sequence[Job], given: Sequence[str]) -> tuple
     configured = [path for line in strings(settings, "testpaths") for path in line.split()]
     searched = [path.removeprefix("./").rstrip("/") for path in targets or configured] or ["."]
     if missed := [path for path in given if not any(within(path, folder) for folder in searched)]:
-        targets = [*filter(project.exists, searched), *missed]
+        # By folders that are there already: a hidden test is in no visible tree, and its name is hidden too.
+        folders = {next(filter(project.exists, map(str, PurePosixPath(path).parents))) for path in missed}
+        targets = ["."] if "." in folders else [*filter(project.exists, searched), *sorted(folders)]
     if files and "python_files" not in settings and not any(map(_DEFAULT_TEST_FILE.search, files)):
         options += ["-o", "python_files=test*.py *_test.py *_tests.py"]
     nested = [f"--ignore={folder}" for folder in _nested(project)]
