@@ -43,7 +43,7 @@ class Recording:
     def serves(self, built_from: object, tree: Tree) -> bool:
         if not self.archive.exists() or digest(built_from) != self.built_from:
             return False
-        versions = json.loads(self.overwritten.read_bytes())
+        versions: dict[str, str | None] = json.loads(self.overwritten.read_bytes())
         return versions == _versions(tree, versions)
 
     @property

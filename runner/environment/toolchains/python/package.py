@@ -37,7 +37,7 @@ _OFFLINE_ENV = {
     "PIP_NO_BUILD_ISOLATION": "0",
 }
 _RECENT_ENOUGH = (
-    "python3 -c \"import sys; sys.exit(sys.version_info < (3, 8) and 'Python 3.8 or later is needed to install"
+    "python3 -c \"import sys; sys.exit(sys.version_info < (3, 8) and 'Python 3.8+ is needed to install"
     " dependencies. If the image has them, say setup = [].')\""
 )
 
