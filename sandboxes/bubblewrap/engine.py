@@ -143,7 +143,11 @@ class Bubblewrap:
         root = self._roots.get(spec.root)
         path = ":".join([*(f"{p}/bin" for p in root.prefixes if (p / "bin").is_dir()), PATH])
         shown = [Mount(prefix, str(prefix)) for prefix in root.prefixes if not prefix.is_relative_to("/usr")]
-        mounts = (*shown, *spec.mounts, Mount(scratch / "shm", "/dev/shm", writable=True))
+        private = (Path("/usr/src"), Path.home().resolve(), self._cache.resolve().parent)
+        hidden = [
+            Mount(scratch / "empty", str(p)) for p in private if Path("/usr") in p.parents and p.is_dir()
+        ]
+        mounts = (*shown, *hidden, *spec.mounts, Mount(scratch / "shm", "/dev/shm", writable=True))
         launch = Launch(scratch, mounts, (_python(root), *KERNEL_ARGUMENTS), spec.network, overlay)
         with ExitStack() as stack:
             stack.enter_context(_lock(root.folder, fcntl.LOCK_SH))
@@ -170,6 +174,7 @@ class Bubblewrap:
         """The sandbox's own view of a layer's files."""
         scratch = launch.scratch
         folders.make(scratch / "shm", self._user)
+        folders.make(scratch / "empty", self._user)
         if launch.overlay:
             (scratch / "lower").symlink_to(files)
             (scratch / "work").mkdir()
@@ -182,7 +187,6 @@ class Bubblewrap:
         """Why a sandbox cannot start this way, if it cannot."""
         with self._scratch() as scratch:
             launch = Launch(scratch, (), ("/bin/sh", "-c", ":"), overlay=overlay)
-            (scratch / "empty").mkdir()
             self._lay_out(launch, scratch / "empty")
             words = command(launch, self.owner, self._nesting_switch)
             done = subprocess.run(words, cwd=scratch, env={"PATH": PATH}, capture_output=True, text=True)

@@ -11,6 +11,7 @@ from typing import Any
 import docker
 from docker.constants import MINIMUM_DOCKER_API_VERSION
 from docker.errors import APIError, DockerException, NotFound
+from urllib3.exceptions import HTTPError
 
 from sandboxes.host import UNPRIVILEGED
 from sandboxes.protocol import SandboxError
@@ -88,7 +89,7 @@ class Daemon:
 def explained(doing: str) -> Iterator[None]:
     try:
         yield
-    except (DockerException, OSError) as error:
+    except (DockerException, OSError, HTTPError) as error:  # The last is from a stream that was cut.
         raise SandboxError(f"Docker could not {doing}: {cause(error)}") from None
 
 

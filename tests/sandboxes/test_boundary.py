@@ -162,16 +162,18 @@ def test_a_shell_on_a_terminal(engine, cache, workspace, locked, eventually):
 
 
 ORDINARY_USER = """
-import os, sys
-from pathlib import Path
-import filelock, docker.utils.build, encodings.ascii, encodings.idna  # Root's Python may be private.
-import sandboxes.bubblewrap.engine, sandboxes.docker.engine
-from sandboxes.engines import choose_engine
-from sandboxes.protocol import *
+import encodings, os, sys
 if os.getuid() == 0:
-    os.setgroups([os.stat(os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")).st_gid])
+    # Root's Python may lie in a private folder. Open descriptors keep its modules within reach.
+    for folders in sys.path, encodings.__path__:
+        folders[:] = [f"/proc/self/fd/{os.open(f, os.O_RDONLY)}" if os.path.isdir(f) else f for f in folders]
+    socket = os.environ.get("DOCKER_HOST", "/var/run/docker.sock").removeprefix("unix://")
+    os.setgroups([os.stat(socket).st_gid])
     os.setgid(1234)
     os.setuid(1234)
+from pathlib import Path
+from sandboxes.engines import choose_engine
+from sandboxes.protocol import *
 home = Path("home").absolute()
 (home / "workspace").mkdir(parents=True)
 engine = choose_engine(sys.argv[1], home / "cache")

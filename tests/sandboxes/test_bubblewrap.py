@@ -34,7 +34,10 @@ def test_a_prefix_is_shown_read_only_and_its_neighbours_are_not(engine, tmp_path
     with engine.start(Spec(engine.system(System(prefixes=(tmp_path / "tool",)), print))) as sandbox:
         assert sandbox.run(f"say hello; ls {tmp_path}", timeout=60).text == "hello\ntool\n"
         assert "Read-only" in sandbox.run(f"touch {tmp_path}/tool/bin/new", timeout=60).text
-        assert sandbox.run("ls -d /etc/shadow /etc/apt /etc/ssh /home/* 2>/dev/null", timeout=60).text == ""
+        assert (
+            sandbox.run("ls -d /etc/shadow /etc/apt /etc/ssh /home/* /usr/src/* 2>/dev/null", timeout=60).text
+            == ""
+        )
 
 
 def test_the_users_home_is_no_prefix(engine):
