@@ -69,14 +69,14 @@ def _package(tree: Tree, folder: str) -> Package:
     setup: tuple[str, ...] = ()
     if any(declared.values()):
         names = " ".join(
-            shlex.quote(name) for manifest in manifests.values() if (name := crate_name(manifest))
+            shlex.quote(name) for manifest in manifests.values() if (name := _crate_name(manifest))
         )
         setup = (
             "cargo fetch",
             f"install -D Cargo.lock {kept_lock}",
             # Dependencies are compiled against empty sources, so that nothing of this commit is kept.
-            "find . -name '*.rs' -not -path './vendor/*' "
-            """-exec sh -c 'for file; do echo "fn main() {""}" > "$file"; done' - {} +""",
+            "echo 'fn main() {}' > /tmp/empty.rs",
+            "find . -name '*.rs' -not -path './vendor/*' -exec cp /tmp/empty.rs {} ';'",
             "cargo test --workspace --no-run || true",
             f"for name in {names}; do cargo clean --package $name || true; done",
         )
@@ -94,9 +94,9 @@ def _package(tree: Tree, folder: str) -> Package:
             for kind, command in _commands(tree).items()
         ),
         dependencies={path: text for path, text in declared.items() if text},
-        # Cargo would write a missing lock during the agent's first build, and so into the diff.
         bootstrap=(f"mkdir -p {_HOME}",),
         setup=setup,
+        # Cargo would write a missing lock during the agent's first build, and so into the diff.
         link=()
         if lock in tree
         else (
@@ -115,7 +115,7 @@ def _commands(tree: Tree) -> dict[Kind, str]:
     return commands | {"build": "build --workspace"}
 
 
-def crate_name(manifest: dict[str, Any]) -> str:
+def _crate_name(manifest: dict[str, Any]) -> str:
     package = manifest.get("package")
     return str(package.get("name", "")) if isinstance(package, dict) else ""
 

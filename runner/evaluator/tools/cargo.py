@@ -20,7 +20,7 @@ _SUITE = re.compile(r"^ +(?:Running (?:.* \()?([^\s()]+)\)?|Doc-tests (\S+))$", 
 _RESULT = re.compile(
     r"^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)?", re.MULTILINE
 )
-_PRINTED = re.compile(r"^---- (.+) stdout ----\n(.*?)(?=^---- |^failures:$)", re.MULTILINE | re.DOTALL)
+_PRINTED = re.compile(r"^---- ([^\n]+) stdout ----\n(.*?)(?=^---- |^failures:$)", re.MULTILINE | re.DOTALL)
 _SELECTS = re.compile(r"--(lib|bins?|tests?|doc|examples?|all-targets)\b")
 
 

@@ -31,9 +31,10 @@ _TYPE_SCRIPT = re.compile(
 _LINT_SCRIPT = re.compile(r"(pre|post)?((test|check)[:-])?lint\b")
 _CHANGES_FILES = re.compile(r"--(fix|fix-type=.*|write|apply(-unsafe)?|cache)")
 _UNFIT_FOR_TESTS = re.compile(
-    r"--(watch(All)?|update(-?[sS]napshots?)?|test-update-snapshots|bail|ui|coverage\S*|collectCoverage|100"
+    r"--(watch(All)?|update(-?[sS]napshots?)?|test-update-snapshots|bail|coverage(\.enabled)?|collectCoverage|100"
     r"|check-coverage|cov|experimental-test-coverage|test-coverage-\S+|inspect\S*)(=.*)?|-[wb]"
 )
+_ONLY_SHELL = ("echo", "exit", "true")
 _ESLINT_CONFIGS = [
     *(f"eslint.config.{suffix}" for suffix in ("js", "mjs", "cjs", "ts", "mts")),
     *(f".eslintrc{suffix}" for suffix in ("", ".js", ".cjs", ".json", ".yml", ".yaml")),
@@ -77,7 +78,7 @@ def find_checks(package: Manifest, installed: Mapping[str, str], *, has_members:
 def build_command(package: Manifest, script: str) -> str:
     every = steps(package.strings("scripts"), script)
     wanted = [step for step in every if _role(step) in ("other", "types") and step.program != "husky"]
-    return " && ".join(_alone(_without(step, re.compile("--watch|-w"))) for step in wanted)
+    return " && ".join(_alone(_unwatched(step)) for step in wanted)
 
 
 def _role(step: Step) -> Role:
@@ -90,25 +91,27 @@ def _role(step: Step) -> Role:
 def _tests(
     chain: Sequence[Step], package: Manifest, installed: Mapping[str, str]
 ) -> Iterator[tuple[Kind, str, str]]:
-    others: list[Step] = []
-    ran = False
-    for step in chain:
-        if _role(step) == "tests":
-            # What came before may build what the tests need. If it fails, they still say what is broken.
-            before = "".join(f"{_alone(other)}; " for other in others)
-            name = "node:test" if "--test" in step.words else step.program.lstrip("_")
-            yield "tests", name, before + _runner(step, package, installed)
-            ran = True
-        elif _role(step) == "other" and step.program not in ("echo", "exit", "true"):
-            others += [] if any(name == "posttest" for name in step.scripts) else [step]
-    if others and not ran and not any(_role(step) == "members" for step in chain):
-        yield "tests", "test", " && ".join(map(_alone, others))
+    chain = [step for step in chain if step.program not in _ONLY_SHELL and "posttest" not in step.scripts]
+    runners = [at for at, step in enumerate(chain) if _role(step) == "tests"]
+    others = {at: _alone(_unwatched(step)) for at, step in enumerate(chain) if _role(step) == "other"}
+    for at in runners:
+        # What comes before may build what the tests need. If it fails, they still say what is broken.
+        before = "".join(f"{command}; " for earlier, command in others.items() if earlier < at)
+        name = "node:test" if "--test" in chain[at].words else chain[at].program.lstrip("_")
+        yield "tests", name, before + _runner(chain[at], package, installed)
+    build = build_command(package, "build")
+    first = [command for at, command in others.items() if at < max(runners, default=-1)]
+    if any(command not in build for command in first):
+        yield "build", "pretest", " && ".join(first)
+    after = [command for at, command in others.items() if at > max(runners, default=-1)]
+    if after and not any(_role(step) == "members" for step in chain):
+        yield "tests", "test", " && ".join(after)
 
 
 def _runner(step: Step, package: Manifest, installed: Mapping[str, str]) -> str:
     program, *words = _without(step, _UNFIT_FOR_TESTS).words
     if step.program in ("vitest", "jest"):
-        words = [word for word in words if word not in ("-u", "run", "watch", "dev", "--run")]
+        words = [word for word in words if word not in ("-u", "--ui", "run", "watch", "dev", "--run")]
         vitest = step.program == "vitest"
         words = (
             ["run", *words, "--coverage.enabled=false"] if vitest else [*words, "--ci", "--coverage=false"]
@@ -131,12 +134,12 @@ def _checkers(every: Sequence[Step], package: Manifest) -> Iterator[tuple[Kind, 
     for step in every:
         role = _role(step)
         formats = step.program == "prettier" and not re.match(_ROLES["lint"], step.line)
-        if (role == "types" or role == "lint") and not formats and step.program not in ("echo", "exit"):
+        if (role == "types" or role == "lint") and not formats and step.program not in _ONLY_SHELL:
             yield role, step.program, _checker(step, package)
 
 
 def _checker(step: Step, package: Manifest) -> str:
-    words = _without(_without(step, _CHANGES_FILES), re.compile("--watch")).words
+    words = _without(_unwatched(step), _CHANGES_FILES).words
     may_emit = {"--noEmit", "-b", "--build"} & set(words) or "emitDeclarationOnly" in package.text(
         "tsconfig.json"
     )
@@ -155,14 +158,18 @@ def _without(step: Step, flags: re.Pattern[str]) -> Step:
         word
         for before, word in zip(previous, step.words, strict=False)
         if not flags.fullmatch(word)
-        and not (flags.fullmatch(before) and re.fullmatch(r"\d+|true|false", word))
+        and not (flags.fullmatch(before) and re.fullmatch(r"\d+%?|true|false", word))
     )
     return replace(step, words=tuple(kept))
 
 
+def _unwatched(step: Step) -> Step:
+    return _without(step, re.compile("--watch"))
+
+
 def _alone(step: Step) -> str:
     """So that its `cd` or `||` doesn't reach the next command."""
-    return f"({step.command})" if "&&" in step.context or "||" in step.pipe else step.command
+    return f"({step.command})" if step.context or "||" in step.pipe else step.command
 
 
 def _named(found: Sequence[tuple[Kind, str, str]], package: Manifest) -> Iterator[Check]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
 from pathspec import GitIgnoreSpec
 
 from runner.environment.toolchain import inside
@@ -70,6 +69,8 @@ class Manifest:
     def _member_patterns(self) -> list[str]:
         listed = self.fields.get("workspaces")
         if self.has("pnpm-workspace.yaml"):
+            import yaml
+
             try:
                 listed = yaml.safe_load(self.text("pnpm-workspace.yaml"))
             except (yaml.YAMLError, RecursionError):

@@ -29,7 +29,8 @@ class Step:
     scripts: tuple[str, ...]
     """The scripts that led here, outermost first."""
     context: str = ""
-    """The `cd`, `export` and variables that it runs under."""
+    """The `cd` and `export` commands before it."""
+    variables: str = ""
     coverage: tuple[str, ...] = ()
     """The call of a coverage tool that was wrapped around it."""
     pipe: str = ""
@@ -45,7 +46,7 @@ class Step:
 
     @property
     def command(self) -> str:
-        return self.context + " ".join(self.words) + self.pipe
+        return self.context + self.variables + " ".join(self.words) + self.pipe
 
 
 def steps(scripts: Mapping[str, str], name: str) -> list[Step]:
@@ -65,7 +66,7 @@ def _with_hooks(scripts: Mapping[str, str], name: str, caller: Step) -> Iterator
             continue
         for words, pipe in _commands(text):
             if words[0] in ("cd", "export"):
-                here = replace(here, context=f"{' '.join(words)} && {here.context}")
+                here = replace(here, context=f"{here.context}{' '.join(words)} && ")
             else:
                 yield from _followed(scripts, replace(here, words=words, pipe=pipe))
 
@@ -89,7 +90,7 @@ def _followed(scripts: Mapping[str, str], step: Step) -> Iterator[Step]:
         named = [word for word in rest if word not in ("run", "run-script", "-s", "--silent", "--if-present")]
         covered = next((at for at, word in enumerate(step.words) if _COVERED.fullmatch(word)), 0)
         if _VARIABLE.fullmatch(first):
-            step = replace(step, words=tuple(rest), context=f"{step.context}{first} ")
+            step = replace(step, words=tuple(rest), variables=f"{step.variables}{first} ")
         elif step.program in _COVERAGE and covered:
             inner = tuple(word for word in step.words[covered:] if word != "--")
             step = replace(step, words=inner, coverage=step.words[:covered])

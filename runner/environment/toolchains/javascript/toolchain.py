@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from runner.environment.command import calls
 from runner.environment.toolchain import Needs, Package, inside, recipe
 from runner.environment.toolchains.host import prefixes
 from runner.environment.toolchains.javascript import install, runtime
@@ -74,18 +75,16 @@ def _workspace(
         if it.folder in folders
     }
     checks = {folder: found.checks for folder, found in checked.items()}
-    tools = [
-        _TOOLS[word]
-        for command in needs.commands
-        for word in re.findall(r"[\w-]+", command)
-        if word in _TOOLS
-    ]
+    programs = (call.words[0] for command in needs.commands for call in calls(command))
+    tools = [_TOOLS[program] for program in programs if program in _TOOLS]
+    not_run = tuple(line for found in checked.values() for line in found.not_run)
     has_tests = any(check.kind == "tests" for found in checks.values() for check in found)
     nested = tuple(
         f"{folder}/" for folder in folders if folder not in checks and len(folder) > len(root.folder)
     )
     tests = [path for path in tests_of(root, needs.tests) if not path.startswith(nested)]
-    if needs.checks and tests and not has_tests:
+    # Tests for a browser runner, which is left out, would only fail under another.
+    if needs.checks and tests and not has_tests and (needs.tests or not not_run):
         check, needed = default_runner(root, tests, root.requires)
         checks[root.folder] = (check, *checks.get(root.folder, ()))
         tools += needed
@@ -94,8 +93,8 @@ def _workspace(
     declared = {name for package in (root, *members) for name in package.requires}
     extras = [] if needs.own_setup or needs.own_image else [tool for tool in tools if tool not in declared]
     extras += [package for package in needs.packages if package not in declared]
-    not_run = tuple(line for found in checked.values() for line in found.not_run)
-    yield replace(_installed(root, members, sorted(set(extras))), checks=checks.pop(root.folder, ()))
+    installed = _installed(root, members, sorted(set(extras)))
+    yield replace(installed, checks=checks.pop(root.folder, ()), not_run=not_run)
     yield from (Package(folder, inside(folder, "package.json"), it) for folder, it in checks.items() if it)
 
 
@@ -124,7 +123,6 @@ def _installed(root: Manifest, members: Sequence[Manifest], extras: Sequence[str
         path=(
             "node_modules/.bin",
             posixpath.normpath(f"{WORKSPACE}/{root.folder}/node_modules/.bin"),
-            f"{_EXTRA}/node_modules/.bin",
             "/node_modules/.bin",
             f"{HOME}/bin",
         ),
@@ -143,9 +141,11 @@ def _extra_commands(extras: Sequence[str]) -> Iterator[str]:
     wanted = [_requirement(extra) for extra in extras]
     specs = shlex.join(found[0] if found[2] else f"{found[0]}@>=0" for found in wanted)
     yield f"cd {_EXTRA} && npm install --prefix . --ignore-scripts {specs}"
+    yield f"[ -e /node_modules/.bin ] || ln -s {_EXTRA}/node_modules/.bin /node_modules/"
     for name in (found[1] for found in wanted):
         target = f"{_EXTRA}/seeded" if name == "fast-check" else f"{_EXTRA}/node_modules/{name}"
-        yield f"mkdir -p {posixpath.dirname(f'/node_modules/{name}')} && ln -sfn {target} /node_modules/{name}"
+        link = f"/node_modules/{name}"
+        yield f"mkdir -p {posixpath.dirname(link)} && ln -sfn {target} {link}"
 
 
 def _requirement(text: str) -> re.Match[str]:

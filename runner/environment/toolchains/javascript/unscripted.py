@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from shlex import quote
 
+from runner.environment.folders import within
 from runner.environment.toolchain import inside
 from runner.environment.toolchains.javascript.checks import build_command
 from runner.environment.toolchains.javascript.manifest import Manifest
@@ -13,13 +14,20 @@ from runner.task.contract import Check
 
 _TEST = re.compile(r"((^|/)(tests?|spec|__tests__)(/.*)?|[._-](test|spec))\.[cm]?[jt]sx?$")
 _IMPORT = re.compile(r"""(?:from|import|require)[ (]*["']([^"'\n]+)["']""")
+_ASSERTS = re.compile(r"\b(assert|expect\(|tape\b|should\b)")
+_BROWSER = re.compile(r"playwright|\bcy\.|QUnit|Deno\.|bun:test")
 _SAMPLE = 50
 
 
-def tests_of(package: Manifest, more: Sequence[str] = ()) -> list[str]:
-    prefix = "" if package.folder == "." else f"{package.folder}/"
-    paths = (path for path in (*more, *package.tree.files) if path.startswith(prefix))
-    return [path for path in paths if _TEST.search(path) and "node_modules/" not in path]
+def tests_of(package: Manifest, given: Sequence[str] = ()) -> list[str]:
+    """Of the repo's own, a sample of those that read like tests for Node. Others may be fixtures."""
+
+    def named_so(paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if within(path, package.folder) and _TEST.search(path)]
+
+    texts = {path: package.tree.text(path) for path in named_so(package.tree.files)[:_SAMPLE]}
+    own = [path for path, text in texts.items() if _ASSERTS.search(text) and not _BROWSER.search(text)]
+    return [*named_so(given), *own]
 
 
 def default_runner(
@@ -76,7 +84,7 @@ def needed_builds(root: Manifest, members: Sequence[Manifest]) -> list[str]:
 
 
 def _tests_import_build(package: Manifest) -> bool:
-    for test in tests_of(package)[:_SAMPLE]:
+    for test in tests_of(package):
         for name in _IMPORT.findall(package.tree.text(test)):
             relative = name.startswith(".")
             target = (

@@ -18,7 +18,7 @@ class Event(BaseModel):
     event: Literal["listed", "started", "progress", "test", "finished", "ended", "deaf", "quit", "exit"]
     file: str | None = None
     names: tuple[str, ...] = ()
-    """Empty for a result that belongs to the whole file."""
+    """Empty for a result that belongs to no test, such as a failed hook. It then stands for the file."""
     outcome: Outcome = "failed"
     line: int | None = None
     detail: str | None = None

@@ -13,6 +13,9 @@ _FOREIGN_FRAME = re.compile(
     r"^ *at .*(?:node_modules/|node:|/javascript/\w|<anonymous>\)?$).*\n?", re.MULTILINE
 )
 _DEAF = re.compile(r"A planted assertion did not fail: (\S+)")
+_AVA_BROKEN_FILE = re.compile(
+    r"(?:Uncaught exception|Unhandled rejection) in (\S+)|(\S+) exited (?:with|due) .*"
+)
 _TAP_VERSION = re.compile(r"^TAP version \d", re.MULTILINE)
 
 
@@ -42,10 +45,15 @@ def _results(run: Run, job: Job) -> Iterator[Event]:
         return
     script = next((event.file for event in run.said("listed") if run.format == "script"), None)
     results = read_tap(run.output) if _prints_tap(run) else []
+    has_files = bool(run.said("listed"))
     for result in results:
         file, names = result.file or script, result.names
+        if not file and has_files:
+            continue  # Printed before the first test began, so not by the runner.
         if not file and run.path(job, names[0]) in job.tree:
             file, names = names[0], names[1:]
+        elif broken := _AVA_BROKEN_FILE.fullmatch(names[0]):
+            file, names = broken[1] or broken[2], ()
         detail = "\n".join(result.detail) or run.output[-2000:]
         yield Event(event="test", file=file, names=names, outcome=result.outcome or "failed", detail=detail)
     if script and run.status and not any(result.outcome == "failed" for result in results):
@@ -62,7 +70,7 @@ def _cases(results: Sequence[Event], run: Run, job: Job) -> Iterator[tuple[str, 
     seen: Counter[str] = Counter()
     for result in results:
         path = run.path(job, result.file) if result.file else None
-        test = "::".join(filter(None, (path, " > ".join(result.names))))
+        test = "::".join(filter(None, (path, " > ".join(result.names)))) or "."
         seen[test] += 1
         if result.names and seen[test] > 1:
             test += f" #{seen[test]}"

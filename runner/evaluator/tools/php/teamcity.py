@@ -9,6 +9,7 @@ from runner.evaluator.tools.tool import Job, add_case, shorten
 _MESSAGE = re.compile(r"^##teamcity\[(\w+)(.*)\]$", re.MULTILINE)
 _ATTRIBUTE = re.compile(r"(\w+)='((?:\|.|[^|'])*+)'")
 _ESCAPES = {"n": "\n", "r": "\r"}
+_NOT_TESTS = ("Error", "Warning")
 _LOCATION = re.compile(r"php_qn://(.*?)::\\?(.*)", re.DOTALL)
 # The log calls a risky test failed, though PHPUnit counts it as passed.
 _RISKY = re.compile(
@@ -43,7 +44,8 @@ def read_log(text: str, job: Job) -> Log:
             case "testStarted":
                 # An inherited test is located in its parent's file, and a broken data provider in PHPUnit's.
                 path = next((it for it in suites if it), path)
-                log.running = f"{path}::{said.get('name')}"
+                name = said.get("name")
+                log.running = (path or ".") if name in _NOT_TESTS else f"{path}::{name}"
             case "testFailed" if _RISKY.match(said.get("message", "")):
                 pass
             case "testFailed" | "testIgnored" | "testFinished":

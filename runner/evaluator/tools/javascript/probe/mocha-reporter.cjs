@@ -6,7 +6,7 @@ const { createRequire } = require('module');
 const { deafAssertion } = require('./canary.cjs');
 const { emit, describe } = require('./events.cjs');
 
-const titles = (node) => (node && node.title ? [...titles(node.parent), node.title] : []);
+const titles = (node) => (node ? [...titles(node.parent), node.title].filter(Boolean) : []);
 const testsOf = (suite) => [...(suite.tests || []), ...(suite.suites || []).flatMap(testsOf)];
 const show = (value) => inspect(value, { depth: 4 });
 const explain = (error) =>
@@ -35,16 +35,21 @@ function plant(title) {
 
 module.exports = function (runner) {
   const waiting = new Map();
-  for (const test of testsOf(runner.suite)) waiting.set(test.file, (waiting.get(test.file) || new Set()).add(test));
+  for (const test of testsOf(runner.suite)) {
+    waiting.set(test.file, (waiting.get(test.file) || new Set()).add(test));
+  }
   waiting.forEach((_, file) => emit('listed', { file }));
   const planted = Math.random().toString(36).slice(2);
   if (waiting.size) plant(planted);
 
   function report(test, outcome, error) {
     const { file } = test;
-    emit('test', { file, names: test.titlePath ? test.titlePath() : titles(test), outcome, detail: error && explain(error) });
+    const names = test.type === 'test' ? titles(test) : [];
+    emit('test', { file, names, outcome, detail: error && explain(error) });
     const rest = waiting.get(file);
-    if (rest && rest.delete(test) && !rest.size) emit('finished', { file });
+    // A test that was retried is reported through a copy.
+    const original = (test.retriedTest && test.retriedTest()) || test;
+    if (rest && rest.delete(original) && !rest.size) emit('finished', { file });
   }
 
   runner.on('test', ({ file, title }) => title !== planted && emit('started', { file }));

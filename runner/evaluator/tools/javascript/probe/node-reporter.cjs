@@ -29,7 +29,8 @@ module.exports = async function* (events) {
       const test = { file: data.file, names: [...names.slice(0, data.nesting), data.name], line: data.line };
       const detail = error && describe(error.cause || error);
       if (isFile) emit('test', { file: resolve(data.name), outcome, detail: error && (printed || detail) });
-      else if (own || kind !== 'suite') emit('test', { ...test, outcome, detail });
+      else if (kind !== 'suite') emit('test', { ...test, outcome, detail });
+      else if (own) emit('test', { file: data.file, outcome, detail });
       if (!data.nesting) printed = '';
     }
   }

@@ -19,9 +19,9 @@ function handOver() {
 function watch() {
   const { emit } = require('./events.cjs');
   const { deafAssertion } = require('./canary.cjs');
-  const { TEST_FILE } = require('./tools.cjs');
+  const { TEST_FILE, entryPoint } = require('./tools.cjs');
   const { relative } = require('path');
-  const entry = process.argv[1] || '';
+  const entry = entryPoint(process.argv[1]);
   process.on('exit', (status) => {
     const deaf = deafAssertion();
     if (deaf) emit('deaf', { detail: deaf });

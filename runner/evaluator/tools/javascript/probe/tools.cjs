@@ -161,13 +161,20 @@ const PROGRAMS = {
 };
 const NOT_A_RUN = /^(--version|--help|-h|--init|--clean|--showConfig|--print-config|--listTests)$/;
 
+function entryPoint(typed) {
+  try {
+    return path.isAbsolute(typed) && require.resolve(typed);
+  } catch (_) {
+    return null;
+  }
+}
+
 /** The call that a process is, if it is one of a known tool. */
 function recognise(nodeArgs, words) {
   if (nodeArgs.includes('--test')) return { tool: 'nodeTest', nodeArgs, args: words };
   const [typed, ...args] = words;
-  const entry = [typed, `${typed}.js`].find((file) => typed && fs.existsSync(file));
-  if (!entry || args.some((arg) => NOT_A_RUN.test(arg))) return null;
-  const call = { main: fs.realpathSync(entry), nodeArgs, args };
+  const call = { main: entryPoint(typed), nodeArgs, args };
+  if (!call.main || args.some((arg) => NOT_A_RUN.test(arg))) return null;
   const [, root, name] = /^(.*\/node_modules\/([^/]+))\//.exec(call.main) || [];
   const isScript = !root && !process.send && TEST_FILE.test(path.relative('.', call.main));
   const known = Object.keys(PROGRAMS).includes(name);
@@ -175,4 +182,4 @@ function recognise(nodeArgs, words) {
   return tool && { ...call, root, tool };
 }
 
-module.exports = { TOOLS, TEST_FILE, recognise };
+module.exports = { TOOLS, TEST_FILE, entryPoint, recognise };

@@ -14,7 +14,7 @@ function report(file, task, names) {
   if (failed || !task.tasks) {
     const outcome = failed ? 'failed' : state === 'pass' && !task.fails ? 'passed' : 'skipped';
     const [line, detail] = [task.location?.line, errors.map(explain).join('\n')];
-    emit('test', { file, names: task.filepath ? [] : names, outcome, line, detail });
+    emit('test', { file, names: task.tasks ? [] : names, outcome, line, detail });
   }
   task.tasks?.forEach((inner) => report(file, inner, [...names, inner.name]));
 }
@@ -50,8 +50,7 @@ export default class {
     if (this.ended || this.vitest.config.dangerouslyIgnoreUnhandledErrors) return;
     this.ended = true;
     for (const error of this.vitest.state.getUnhandledErrors()) {
-      const [file, names] = [error.VITEST_TEST_PATH, ['an unhandled error']];
-      emit('test', { file, names, outcome: 'failed', detail: explain(error) });
+      emit('test', { file: error.VITEST_TEST_PATH, outcome: 'failed', detail: explain(error) });
     }
   };
   onTestRunEnd = this.onFinished;
