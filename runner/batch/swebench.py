@@ -92,9 +92,7 @@ def instance_task(instance: Instance, flags: Mapping[str, Any]) -> Task:
                 base, instance.test_patch.encode(), f"The test patch of {instance.instance_id}"
             )
             hidden = {path: entry for path, entry in tested.files.items() if base.files.get(path) != entry}
-            (folder / "hidden").mkdir(exist_ok=True)
-            with store.index(store.compose(None, hidden).id) as git:
-                git.using(GIT_WORK_TREE=folder / "hidden")("checkout-index", "--all", "--force")
+            store.write_out(store.compose(None, hidden).id, folder / "hidden")
     # A new file is named by the nearest folder that the base has, so that the command runs there too.
     folders = {str(parent) for path in base.files for parent in PurePosixPath(path).parents}
     files = sorted({*files, *(path for path in hidden if re.search(r"(^|/)test_[^/]*\.py$", path))})

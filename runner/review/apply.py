@@ -1,7 +1,9 @@
 """`runner apply`: a run's work onto the user's branch, whole or not at all."""
 
 import sys
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 from runner.errors import InputError
 from runner.record.result import EXIT_STATUS, Result
@@ -39,7 +41,7 @@ def apply_run(run: StoredRun, *, force: bool) -> int:
         if store.tree(merged).id != run.tree:
             moved = "The run's branch has changed" if run.unverified else f"{target} is not at the run's base"
             screen.print([Line(text=f"{moved}, so the merged files are judged first.")])
-            verdict = _judged(run, head, merged, screen)
+            verdict = _judged(run, store, head, merged, screen)
             if verdict.verdict != "pass" and not (force and verdict.verdict):
                 screen.print(spaced([Line(text="Nothing was changed. --force applies it anyway.")]))
                 return EXIT_STATUS[verdict.verdict]
@@ -64,14 +66,20 @@ def _position(repo: Repo) -> tuple[str, str]:
     return target, repo.commit("HEAD")
 
 
-def _judged(run: StoredRun, head: str, merged: str, screen: Screen) -> Result:
+def _judged(run: StoredRun, store: Store, head: str, merged: str, screen: Screen) -> Result:
     from runner.job import Terms
     from runner.verify import verify
 
     request = Terms.model_validate_json((run.folder / "job.json").read_bytes()).request
     flags = request.flags | {"coverage": False, "mutation": False}
     changes = {"repo": run.contract.repo, "base": head, "include_uncommitted": False, "flags": flags}
-    with live_view(stderr=True) as view:
+    with tempfile.TemporaryDirectory() as scratch, live_view(stderr=True) as view:
+        # The tests that the run froze judge, whatever has become of the task's folders.
+        frozen: dict[str, Path] = {}
+        for overlay in run.contract.overlays:
+            field = "hidden_tests" if overlay.author == "hidden" else "tests"
+            store.write_out(overlay.tree, frozen.setdefault(field, Path(scratch, field)))
+        changes["task"] = request.task.model_copy(update=frozen)
         result = verify(request.model_copy(update=changes), head=merged, listener=view)
     folders.remove(result.run_dir)  # Or `last` would now name this, and not the run.
     screen.print(spaced(verdict_lines(result, facts.outcome(result)), check_lines(result)))

@@ -123,6 +123,12 @@ class Store:
                 raise InputError(f"{where} does not apply to the base. {error}") from None
             return self.tree(git.line("write-tree"))
 
+    def write_out(self, tree: str, folder: Path) -> None:
+        """Put the tree's files in `folder`, which no sandbox may be using."""
+        folder.mkdir(parents=True, exist_ok=True)
+        with self.index(tree) as git:
+            git.using(GIT_WORK_TREE=folder)("checkout-index", "--all", "--force")
+
     def changes(self, old: str, new: str) -> list[Change]:
         fields = iter(self.git.names(*_DIFF, "-z", "--name-status", old, new))
         found = []
