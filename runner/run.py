@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from runner.acceptance.consulting import Consultant
 from runner.acceptance.steps import agree_on_tests, grade_last_attempt
 from runner.agent.models import ModelSource
+from runner.agent.shipping import warm_up
 from runner.agent.workbench import Submission, Workbench
 from runner.branch import branch_name, refuse_to_continue, save_work, tree_to_continue
 from runner.evaluator.evaluator import Evaluator
@@ -86,6 +87,7 @@ def _work(job: Job, record: Record, host: Host, model: ModelSource, tree: str, c
             tools=host.tools,
             stop=host.stop,
         )
+        warm_up(place.sandbox)
         model.load()
         from runner.agent.agent import Agent
 
