@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from runner.errors import InputError, RunError
+from runner.errors import InputError, explain
 from runner.evaluator.evaluator import Evaluator
 from runner.job import Job, open_job
 from runner.record.events import Attempt, FileChange, Saved, Started, Stopped, Turn
@@ -14,7 +14,6 @@ from runner.record.log import Listener, Record
 from runner.request import Request
 from runner.workspace import folders
 from runner.workspace.tree import Tree
-from sandboxes.protocol import SandboxError
 
 
 @contextmanager
@@ -66,13 +65,13 @@ def announce(
 
 @contextmanager
 def stopping(record: Record) -> Iterator[None]:
-    """Turn an expected failure, or Ctrl-C, into the run's stop."""
+    """Turn a failure, or Ctrl-C, into the run's stop, so that its work is still saved."""
     try:
         yield
-    except (RunError, SandboxError, OSError, InputError) as error:
-        if isinstance(error, InputError) and not record.last(Turn):
+    except Exception as error:
+        if not record.last(Started) or (isinstance(error, InputError) and not record.last(Turn)):
             raise
-        record.add(Stopped(stop="error", detail=str(error)))
+        record.add(Stopped(stop="error", detail=explain(error)))
     except KeyboardInterrupt:
         if not record.last(Started):
             raise

@@ -16,6 +16,7 @@ from runner.host import Host, granted_secrets
 from runner.job import Job, reopen_job
 from runner.lifecycle import announce, attempt, new_run, stopping
 from runner.record.events import Attempt, Started, Stopped
+from runner.record.judgement import Judgement
 from runner.record.log import Record
 from runner.record.masking import Mask
 from runner.record.result import Result
@@ -64,29 +65,8 @@ def _work(job: Job, record: Record, host: Host, model: ModelSource, tree: str, c
         Workplace(job, environment, tree, secrets, record) as place,
     ):
         if passing := evaluator.already_passing():
-            record.tell(
-                f"{len(passing)} of the given tests pass already, and show nothing: {', '.join(passing[:10])}"
-            )
-
-        def advise(tree: Tree) -> tuple[str, bool]:
-            judgement = evaluator.advise(tree)
-            return feedback(judgement), judgement.verdict == "fail"
-
-        def add_dependency(package: str) -> Sandbox:
-            place.restart(place.environment.adding(package))
-            evaluator.use(place.environment, package)
-            return place.sandbox
-
-        bench = Workbench(
-            sandbox=place.sandbox,
-            files=place.files,
-            advise=advise,
-            add_dependency=add_dependency,
-            secrets=secrets,
-            ask_user=host.ask,
-            tools=host.tools,
-            stop=host.stop,
-        )
+            record.tell(f"Given tests that pass already, and so show nothing: {', '.join(passing[:10])}")
+        bench = _workbench(place, evaluator, host, secrets)
         warm_up(place.sandbox)
         model.load()
         from runner.agent.agent import Agent
@@ -107,30 +87,56 @@ def _work(job: Job, record: Record, host: Host, model: ModelSource, tree: str, c
     record.add(stopped)
 
 
+def _workbench(place: Workplace, evaluator: Evaluator, host: Host, secrets: dict[str, str]) -> Workbench:
+    def advise(tree: Tree) -> tuple[str, bool]:
+        judgement = evaluator.advise(tree)
+        return feedback(judgement), judgement.verdict == "fail"
+
+    def add_dependency(package: str) -> Sandbox:
+        place.restart(place.environment.adding(package))
+        evaluator.use(place.environment, package)
+        return place.sandbox
+
+    return Workbench(
+        sandbox=place.sandbox,
+        files=place.files,
+        advise=advise,
+        add_dependency=add_dependency,
+        secrets=secrets,
+        ask_user=host.ask,
+        tools=host.tools,
+        stop=host.stop,
+    )
+
+
 def _attempts(
     agent: "Agent", evaluator: Evaluator, record: Record, patience: int, told: str | None
 ) -> Stopped:
     """Hidden tests never steer: only the visible judgements are read here."""
-    seen = []
+    seen: list[Judgement] = []
     record.phase("working")
     while isinstance(step := agent.work(told), Submission):
-        last = record.last(Attempt)
-        judged_before_a_stop = last and last.turn == step.turn and last.visible.verdict != "error"
-        if not (last and judged_before_a_stop and last.tree == agent.snapshot().id):
-            last = attempt(evaluator, record, agent.snapshot(), step.summary)
-        now, seen = last.visible, [*seen, last.visible]
-        if now.verdict == "error":
-            return Stopped(stop="error", detail=" ".join(str(reason) for reason in now.reasons[:1]))
-        if now.verdict == "pass" or (
-            sum(one.verdict == "review" for one in seen) > 1 and now.verdict == "review"
-        ):
-            return Stopped(stop="submitted")
-        if (
-            now.verdict == "fail"
-            and len(seen) >= patience
-            and all(same_failure(now, one) for one in seen[-patience:])
-        ):
-            return Stopped(stop="stalled", detail=f"{patience} attempts in a row failed in the same way.")
-        told = feedback(now)
+        last, tree = record.last(Attempt), agent.snapshot()
+        # A run that goes on may repeat the submission at which it stopped.
+        if not last or (last.turn, last.tree) != (step.turn, tree.id) or last.recorded.verdict == "error":
+            last = attempt(evaluator, record, tree, step.summary)
+        seen.append(last.visible)
+        if stopped := _stop_after(seen, patience):
+            return stopped
+        told = feedback(last.visible)
         record.phase("working")
     return step
+
+
+def _stop_after(seen: list[Judgement], patience: int) -> Stopped | None:
+    *earlier, now = seen
+    match now.verdict:
+        case "pass":
+            return Stopped(stop="submitted")
+        case "review" if any(one.verdict == "review" for one in earlier):
+            return Stopped(stop="submitted")
+        case "error":
+            return Stopped(stop="error", detail=str(now.reasons[0]))
+        case "fail" if len(seen) >= patience and all(same_failure(now, one) for one in seen[-patience:]):
+            return Stopped(stop="stalled", detail=f"{patience} attempts in a row failed in the same way.")
+    return None

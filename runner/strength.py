@@ -1,12 +1,11 @@
 """What is measured of a run's last attempt once it is green. None of it can turn a verdict into `pass`."""
 
 from runner.environment.setup import Environment
-from runner.errors import RunError
+from runner.errors import explain
 from runner.evaluator.strength.measure import measure
 from runner.job import Job
 from runner.record.events import Attempt, Measured
 from runner.record.log import Record
-from sandboxes.protocol import SandboxError
 
 
 def measure_strength(
@@ -25,7 +24,7 @@ def measure_strength(
     tree = job.store.tree(last.tree)
     try:
         strength = measure(environment, job.store, job.contract, tree, coverage=coverage, mutation=mutation)
-    except (RunError, SandboxError) as error:
-        record.tell(f"The tests' strength could not be measured: {error}")
+    except Exception as error:  # It informs, and never blocks.
+        record.tell(f"The tests' strength could not be measured: {explain(error)}")
     else:
         record.add(Measured(tree=last.tree, strength=strength))

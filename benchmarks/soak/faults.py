@@ -86,7 +86,7 @@ def _trial(
             "the fault never came": fault is None,
             "the exit status and the verdict disagree": result.get("verdict")
             == {1: "fail", 4: "error", 130: None}.get(process.returncode, ""),
-            "it crashed": "Traceback" not in progress,
+            "it crashed": "Traceback" not in progress + str(result),
         }
         problems = [broken for broken, kept in promises.items() if not kept] + leftovers(
             process.pid, home, repo

@@ -48,7 +48,7 @@ def trials(folder: Path) -> Iterator[Trial]:
         seconds, result = time.monotonic() - began, json.loads(done.stdout)
         promises = {
             "it passed": done.returncode,
-            "it crashed": "Traceback" not in done.stderr,
+            "it crashed": "Traceback" not in done.stderr + done.stdout,
             "it was slow": seconds < SECONDS,
         }
         why = result["reasons"][0].replace(f"{folder}/", "")[:110]

@@ -8,8 +8,8 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from itertools import pairwise
+from pathlib import Path
 from statistics import median
 
 from benchmarks.speed.timing import RUNNER, Row, interleaved, report, scratch, timed

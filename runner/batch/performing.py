@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from runner.batch.trials import Batch, Outcome, Plan, Trial
-from runner.errors import InputError, RunError
+from runner.errors import InputError, explain
 from runner.home import home
 from runner.host import Host
 from runner.record.events import Gated, Started
@@ -16,7 +16,6 @@ from runner.record.result import Result, result_of
 from runner.request import Request
 from runner.review.tidy import discard_quietly
 from runner.run import run
-from sandboxes.protocol import SandboxError
 
 Place = Callable[[Request, Host, str], Result]
 """Where a run with a given id happens: `run` itself, or a cluster. Either leaves its record here."""
@@ -76,8 +75,8 @@ def _try(plan: Plan, trial: Trial, earlier: Outcome | None, pace: Pace) -> Outco
                 wasted += stale.cost_usd or 0
             discard_quietly(folder)
         result = pace.place(plan.request(trial), pace.host, trial.id)
-    except (InputError, RunError, SandboxError, OSError) as error:
-        result = _never_ran(plan, trial, str(error))
+    except Exception as error:  # One trial must not end the batch.
+        result = _never_ran(plan, trial, explain(error))
     return _outcome(trial, result, wasted)
 
 

@@ -5,14 +5,13 @@ import json
 import os
 import signal
 import sys
-import traceback
 from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
 
 from runner.cli import batch, branches, doctor, review, run, watch
-from runner.errors import InputError, RunError
+from runner.errors import InputError, explain
 
 COMMANDS = {
     "run": run.run,
@@ -88,15 +87,12 @@ def _status() -> int:
 
 def _complain(error: Exception) -> int:
     from runner.review.text import printable
-    from sandboxes.protocol import SandboxError
 
-    if not isinstance(error, InputError | RunError | SandboxError | OSError):
-        print(printable(traceback.format_exc()) + "This is a bug in runner.", file=sys.stderr)
-    print(f"runner: {printable(str(error))}", file=sys.stderr)
+    print(f"runner: {printable(explain(error))}", file=sys.stderr)
     if "--json" in sys.argv:
         print(
             json.dumps(
-                {"run_id": None, "verdict": "error", "reasons": [str(error)], "base": None, "checks": []}
+                {"run_id": None, "verdict": "error", "reasons": [explain(error)], "base": None, "checks": []}
             )
         )
     return 2 if isinstance(error, InputError) else 4
