@@ -9,6 +9,7 @@ from runner.environment.plan import Plan
 from runner.environment.prepare import Recording, preparation, run_steps, without_bytecode
 from runner.environment.steps import Step, named_files
 from runner.environment.toolchain import Index
+from runner.errors import InputError
 from runner.workspace.checkout import Checkout, Owner
 from runner.workspace.tree import Tree
 from sandboxes.protocol import Engine, Output, Sandbox, Spec
@@ -70,7 +71,10 @@ class Environment:
 
     def adding(self, package: str) -> "Environment":
         """With one more dependency. `InputError` if that is not a package's name."""
-        return self.set_up(self.plan.again(self.tree, package), self.tree)
+        plan = self.plan.again(self.tree, package)
+        if (language := plan.needs.packages[-1].partition(":")[0]) not in plan.languages:
+            raise InputError(f"This repo has no {language} package to add {package!r} to.")
+        return self.set_up(plan, self.tree)
 
     def of(self, tree: Tree) -> "Environment":
         """With the dependencies that another tree declares."""

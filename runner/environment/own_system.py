@@ -46,8 +46,7 @@ class OwnSystem:
         files = {path: tree.files[path] for path in paths}
         with cached_folder("contexts", digest(self.context, files)) as (folder, draft):
             if draft:
-                with store.index(store.compose(None, files).id) as git:
-                    git.using(GIT_WORK_TREE=draft)("checkout-index", "--all")
+                store.write_out(store.compose(None, files).id, draft)
                 (draft / self.context).mkdir(parents=True, exist_ok=True)
         return System(
             recipes=(Recipe(folder / self.dockerfile, folder / self.context, self.args, self.target),)

@@ -54,7 +54,8 @@ class Plan:
 
     def again(self, tree: Tree, *more_packages: str) -> "Plan":
         """The same checks, with what another tree needs for them."""
-        needs = replace(self.needs, packages=(*self.needs.packages, *more_packages))
+        more = (":".join(_with_language(package, self.languages)) for package in more_packages)
+        needs = replace(self.needs, packages=(*self.needs.packages, *more))
         found = _packages(tree, needs, self.settings)
         return replace(self, by_language=_needed(found, self.not_run, needs), needs=needs)
 

@@ -258,6 +258,9 @@ def test_what_an_editable_install_depends_on():
     assert not same({"shop/__init__.py": "__version__ = '2'\n"})
     assert not same({"other/__init__.py": ""})
     assert not same({"README.md": "It is in the metadata."})
+    assert not same(
+        {"tools/run": "2"}, files | {"setup.py": "setup(scripts=['tools/run'])", "tools/run": "1"}
+    )
     assert not same({"shop/fast.h": "int x;"}, files | {"shop/fast.c": ""})
 
 

@@ -98,7 +98,7 @@ class Venv:
             paths.writelines(f"{root}\n" for root in self.order.roots)
         for installer in self.order.installers:
             if installer == "pip":
-                self._install(["pip"])
+                self._install([] if "pip" in self._of_the_image() else ["pip"])
             elif not shutil.which(installer):
                 os.environ.update(UV_TOOL_DIR=str(BIN.with_name("tools")), UV_TOOL_BIN_DIR=str(BIN))
                 must("uv", "tool", "install", "--no-config", installer)
@@ -127,6 +127,8 @@ class Venv:
             if name in self.order.names or origin.get("url") in folders:
                 must("uv", "pip", "uninstall", *self.uv, name)
         works(f"{self.python} -I -m compileall -j0 {self.site}")
+        if any(self.site.glob("pytest-*")):  # It compiles its plugins again, to rewrite their assertions.
+            works(f'cd "$(mktemp -d)" && timeout 60 {self.python} -I -m pytest --collect-only')
 
     def project(self) -> None:
         for folder in self.order.backends:

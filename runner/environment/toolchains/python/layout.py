@@ -1,11 +1,14 @@
 """Where a package's code is, and which of its files decide what installing it writes."""
 
 import re
+from collections.abc import Iterable
 
+from runner.environment.folders import below
 from runner.environment.toolchains.python.project import Project
 from runner.environment.toolchains.python.source import dig, is_test_file, strings, table, tables
-from runner.workspace.tree import Tree
+from runner.workspace.tree import Entry, Tree
 
+_TESTS_OR_DOCS = re.compile(r"(?:tests?|testing|docs?|examples?|bench\w*|\.[^/]*)/")
 _NOT_CODE = re.compile(r"(?:tests?|testing|docs?|examples?|scripts?|tools|bench\w*|\.[^/]*)/")
 _NOT_MODULES = ("setup.py", "conftest.py", "noxfile.py", "tasks.py", "manage.py", "versioneer.py")
 _NATIVE = (".c", ".cc", ".cpp", ".cxx", ".pyx", ".rs", ".f90")
@@ -14,7 +17,12 @@ _MANIFEST = re.compile(
     r"pyproject\.toml|setup\.(?:py|cfg)|hatch\.toml|MANIFEST\.in|PKG-INFO|(?i:readme|licen|copying).*"
 )
 _VERSION_FILE = re.compile(r"(?i)(?:^|/)_*(?:version|about|meta(?:data)?|pkginfo|release)_*(?:\.\w+)?$")
-_FROM_GIT = re.compile(r"scm|vcs|version(?:eer|ingit|ing)|git")
+_VERSION = re.compile(r"(?im)^\w*version\w*\b.*")
+_FROM_GIT = re.compile(r"scm|vcs|version(?:eer|ingit|ing)|\bpbr\b|git.describe")
+_COPIES = re.compile(
+    r"cmdclass|ext.modules|script-files|force-include|(?:shared|external)-(?:data|scripts)|data.files"
+)
+_SIDE_EFFECTS = re.compile(r"\bscripts\W*[=:]|cffi_modules|subprocess|os\.system|\.write|shutil\.copy")
 
 
 def import_roots(project: Project) -> list[str]:
@@ -40,59 +48,46 @@ def modules(project: Project) -> list[str]:
     return packages or [name for name in dict.fromkeys(loose) if name.removesuffix(".py").isidentifier()]
 
 
-def compiled(project: Project) -> bool:
-    """Installing it runs code of its own or a compiler, so any of its files may matter."""
-    tool = table(project.pyproject, "tool")
-    hooks = {
-        *table(tool, "hatch", "build", "hooks"),
-        *table(tool, "hatch", "build", "targets", "wheel", "hooks"),
-    }
-    custom = (
-        hooks - {"vcs", "version"}
-        or project.script.keys() & {"cmdclass", "ext_modules", "cffi_modules", "rust_extensions", "scripts"}
-        or dig(tool, "poetry", "build")
-        or dig(tool, "setuptools", "cmdclass")
-        or dig(tool, "setuptools", "script-files")
-        or "pdm_build.py" in project
-    )
-    return bool(custom) or native(project) or not project.backend.startswith(_PLAIN_BACKENDS)
-
-
 def native(project: Project) -> bool:
-    return any(path.endswith(_NATIVE) and not _NOT_CODE.match(path) for path in project.files)
+    return any(path.endswith(_NATIVE) and not _TESTS_OR_DOCS.match(path) for path in project.files)
 
 
 def built_from(folder: str, tree: Tree, base: str) -> object:
+    """All that an editable install's output can depend on."""
     project = Project(tree, folder)
-    files = [path for path in project.files if not _NOT_CODE.match(path)]
-    settings = project.text("pyproject.toml") + project.text("setup.cfg") + project.text("setup.py")
-    requires = " ".join(line for listed in project.lists if listed.role == "build" for line in listed.lines)
-    history = base if _FROM_GIT.search(requires) or re.search(r"\bscm|_scm|versioneer", settings) else None
-    if compiled(project):
-        return base, {path: tree.files[project.path(path)] for path in files}
-    whole = [path for path in files if _MANIFEST.fullmatch(path) or _VERSION_FILE.search(path)]
-    # An editable install lists the top-level modules, and takes a version from one of them.
-    tops = [
-        path.removeprefix("./")
-        for root in import_roots(project)
-        for path in (f"{root}/{name}" for name in _top_modules(files, root))
-    ]
-    named = [
-        path for path in files if path in settings or (path.endswith("/__init__.py") and path.count("/") < 4)
-    ]
-    versions = {path: re.findall(r"(?i).*version.*", project.text(path)) for path in (*tops, *named[:50])}
+    settings = "\n".join(map(project.text, ("pyproject.toml", "hatch.toml", "setup.cfg", "setup.py")))
+    files = [path for path in project.files if not _TESTS_OR_DOCS.match(path) or path in settings]
+
+    def entries(paths: Iterable[str]) -> dict[str, Entry]:
+        return {path: tree.files[project.path(path)] for path in paths}
+
+    if _derives_files(project, settings):
+        return base, entries(files)
+    code = [path for path in files if path.endswith(".py") and not _NOT_CODE.match(path)]
+    within_roots = (path for root in import_roots(project) for path in below(root, code))
+    top_level = sorted({path.partition("/")[0] for path in within_roots if not is_test_file(path)})
+    # A version is often read from a module, whose other lines do not matter.
+    holders = (
+        path for path in code if path in settings or path.count("/") < 2 or path.endswith("__init__.py")
+    )
     return (
-        history,
-        {path: tree.files[project.path(path)] for path in whole},
-        tops,
-        {p: v for p, v in versions.items() if v},
+        base if _FROM_GIT.search(settings) else None,
+        entries(path for path in files if _MANIFEST.fullmatch(path) or _VERSION_FILE.search(path)),
+        top_level,
+        [line for path in sorted(holders, key=len)[:100] for line in _VERSION.findall(project.text(path))],
     )
 
 
-def _top_modules(files: list[str], root: str) -> list[str]:
-    inside = (
-        files if root == "." else [path[len(root) + 1 :] for path in files if path.startswith(f"{root}/")]
-    )
-    return sorted(
-        {path.partition("/")[0] for path in inside if path.endswith(".py") and not is_test_file(path)}
+def _derives_files(project: Project, settings: str) -> bool:
+    """Installing it compiles, generates or copies some of its files."""
+    hatch = table(project.pyproject, "tool", "hatch", "build") or table(project.toml("hatch.toml"), "build")
+    hooks = {*table(hatch, "hooks"), *table(hatch, "targets", "wheel", "hooks")} - {"vcs", "version"}
+    return bool(
+        hooks
+        or _COPIES.search(settings)
+        or _SIDE_EFFECTS.search(project.text("setup.py") + project.text("setup.cfg"))
+        or dig(project.pyproject, "tool", "poetry", "build")
+        or "pdm_build.py" in project
+        or native(project)
+        or not project.backend.startswith(_PLAIN_BACKENDS)
     )
