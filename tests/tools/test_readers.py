@@ -12,9 +12,9 @@ from runner.environment.command import calls
 from runner.evaluator.tools import report
 from runner.evaluator.tools.junit import read_junit
 from runner.evaluator.tools.lines import read_lines
-from runner.evaluator.tools.observe import tool_for
 from runner.evaluator.tools.python import mypy, pyright, ruff, suites
 from runner.evaluator.tools.sarif import read_sarif
+from runner.evaluator.tools.table import TOOLS, load, tool_for
 from runner.evaluator.tools.tool import Job
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
@@ -51,7 +51,12 @@ def sealed(records):
 )
 def test_a_tool_is_known_from_its_command(command, tool, folder):
     (call,) = calls(command)
-    assert (tool_for(call), call.folder) == (tool, folder)
+    name = tool_for(call)
+    assert (name and load(name), call.folder) == (tool, folder)
+
+
+def test_every_tool_in_the_table_loads():
+    assert all(callable(load(name).launch) and callable(load(name).read) for name in TOOLS.values())
 
 
 def mixed(*pieces):
@@ -76,7 +81,7 @@ PIECES = (
 @given(mixed(*PIECES), st.sampled_from(["mypy", "pyright", "ruff check", "ruff format", "flake8", "pytest"]))
 def test_no_output_breaks_a_reader(text, command):
     given_job, output = job(command, text.encode()), Output(text, 1, 0)
-    for tool in (tool_for(given_job.call), report):
+    for tool in (load(tool_for(given_job.call)), report):
         reading = tool.read(given_job, output)
         assert reading is None or reading.distrust or (reading.tests, reading.findings) != (None, None)
     assert all(found.path == "pkg/a b.py" for found in read_lines(text, given_job))

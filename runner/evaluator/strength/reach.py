@@ -9,7 +9,8 @@ from runner.environment.environment import Environment
 from runner.evaluator.observation import Observation
 from runner.evaluator.strength import javascript
 from runner.evaluator.strength.marked import LOG
-from runner.evaluator.tools.observe import observe, tool_for
+from runner.evaluator.tools.observe import observe
+from runner.evaluator.tools.table import tool_for
 from runner.evaluator.tools.tool import MAX_REPORT
 from runner.task.contract import Check
 from runner.workspace.checkout import Checkout
@@ -28,13 +29,11 @@ class Reach:
 
 
 def languages(check: Check) -> set[str]:
-    """Those of the known tools that the check calls. Each is in a package that is named for its language."""
-    called = calls(check.command)
-    tools = (getattr(tool_for(call), "__package__", None) for call in called)
-    scripts = {
-        _RUNTIMES[name] for call in called if (name := call.words[0].rstrip("0123456789.")) in _RUNTIMES
-    }
-    return scripts | {package.rpartition(".")[2] for package in tools if package}
+    """Those of the known tools and runtimes that the check calls."""
+    names = (
+        tool_for(call) or _RUNTIMES.get(call.words[0].rstrip("0123456789.")) for call in calls(check.command)
+    )
+    return {name.partition(".")[0] for name in names if name}
 
 
 def reach(environment: Environment, files: Checkout, tree: Tree, check: Check) -> Reach | None:

@@ -9,10 +9,9 @@ from dataclasses import replace
 
 from runner.environment.command import Call, calls
 from runner.evaluator.observation import Observation
-from runner.evaluator.tools import report
 from runner.evaluator.tools.lines import read_lines
-from runner.evaluator.tools.table import TOOLS
-from runner.evaluator.tools.tool import MAX_REPORT, Job, Launch, Reading, Tool, merged, plain, shorten
+from runner.evaluator.tools.table import SUITES, TOOLS, load, tool_for
+from runner.evaluator.tools.tool import MAX_REPORT, Job, Launch, Reading, merged, plain, shorten
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
 from sandboxes.protocol import Output, Sandbox
@@ -27,7 +26,7 @@ def observe(
     """`only` holds the ids of the tests that matter, or their files; more may run."""
     scratch = f"/tmp/{secrets.token_hex(8)}"
     jobs = [
-        (tool, Job(sandbox, check, tree, call, f"{scratch}/{index}", only))
+        (load(tool), Job(sandbox, check, tree, call, f"{scratch}/{index}", only))
         for index, (tool, call) in enumerate(_tools(check))
     ]
     launches = [(job, tool.launch(job)) for tool, job in jobs]
@@ -55,18 +54,13 @@ def observe(
     )
 
 
-def tool_for(call: Call) -> Tool | None:
-    names = (" ".join(call.words[:length]) for length in (3, 2, 1))
-    return next((TOOLS[name] for name in names if name in TOOLS), None)
-
-
-def _tools(check: Check) -> list[tuple[Tool, Call | None]]:
+def _tools(check: Check) -> list[tuple[str, Call | None]]:
     """The tools that the command names and, if it also calls something unknown, all that may hide there."""
     named = [(tool_for(call), call) for call in calls(check.command, check.folder)]
-    tools: list[tuple[Tool, Call | None]] = [(tool, call) for tool, call in named if tool]
+    tools: list[tuple[str, Call | None]] = [(tool, call) for tool, call in named if tool]
     wraps = len(tools) < len(named)
-    if check.report and (wraps or {tool for tool, _ in tools} != {TOOLS["pytest"]}):
-        return [(report, None)]  # A tool's own launch might keep the report from being written.
+    if check.report and (wraps or {tool for tool, _ in tools} != {SUITES}):
+        return [("report", None)]  # A tool's own launch might keep the report from being written.
     if wraps:
         known = {tool for tool, _ in tools}
         tools += [(tool, None) for tool in dict.fromkeys(TOOLS.values()) if tool not in known]

@@ -26,10 +26,9 @@ def probe_folder(job: Job) -> str:
 
 
 def probed(job: Job, text: str | None = None) -> Launch:
-    orders = {
-        "limit": seconds_per_test(job.check.timeout),
-        "only": None if job.only is None else list(job.only),
-    }
+    limit = seconds_per_test(job.check.timeout)
+    patience = min(4, job.check.timeout / 2 / limit)  # One hang must leave time for the other tests.
+    orders = {"limit": limit, "patience": patience, "only": None if job.only is None else list(job.only)}
     files = {**_sources(), "orders.json": json.dumps(orders).encode()}
     return Launch(
         text,

@@ -34,7 +34,7 @@ class Stream:
         self.done: set[str] = set()
         """The tests and files that had their turn before a restart."""
         self._name = os.urandom(4).hex()
-        self._supervisor = Supervisor(f"{FOLDER}/stack-{self._name}")
+        self._supervisor = Supervisor(f"{FOLDER}/stack-{self._name}", orders["patience"])
         self.allow = self._supervisor.allow
         self._hidden = os.environ.pop(VARIABLE, None)
         self._failures = 0

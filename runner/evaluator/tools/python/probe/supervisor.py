@@ -11,14 +11,14 @@ _BEAT = struct.Struct("dd")
 _POLL = 0.1
 _ENDING = (signal.SIGRTMAX, 0, 0, signal.SIGKILL)
 """One a poll: ask for the stack, leave time to write it, and kill."""
-_MOST_PATIENCE = 4
-"""How many times its limit a step may take on a machine that is too busy to run it."""
 
 
 class Supervisor:
     """The child keeps no time of its own, since tests freeze clocks, and has no thread or alarm."""
 
-    def __init__(self, stack_file: str) -> None:
+    def __init__(self, stack_file: str, patience: float) -> None:
+        """`patience` is how many times its limit a step may take on a machine too busy to run it."""
+        self._patience = patience
         self._shared = mmap.mmap(-1, _BEAT.size)
         self._beats = 0
         self._stack_file = stack_file
@@ -55,7 +55,7 @@ class Supervisor:
             if self._shared[:] != beat:
                 beat, since, queued, overdue = self._shared[:], time.monotonic(), _queued(child), 0
             passed = time.monotonic() - since
-            if 0 < self.allowed() < max(passed - (_queued(child) - queued), passed / _MOST_PATIENCE):
+            if 0 < self.allowed() < max(passed - (_queued(child) - queued), passed / self._patience):
                 overdue += 1
                 os.kill(child, _ENDING[min(overdue, len(_ENDING)) - 1])
             signal.sigtimedwait([signal.SIGCHLD], _POLL)
