@@ -34,7 +34,8 @@ TYPESCRIPT = Project(
                 "devDependencies": NODE_TOOLS,
             }
         ),
-        "tsconfig.json": '{"compilerOptions": {"strict": true, "types": [], "lib": ["es5"]}, "include": ["src"]}',
+        "tsconfig.json": '{"compilerOptions": {"strict": true, "types": [], "lib": ["es5"]}, '
+        '"include": ["src"]}',
         "src/sums.ts": """
             export const add = (a: number, b: number): number => a - b;
             export const double = (a: number): number => a * 2;
@@ -105,7 +106,9 @@ GO = Project(
             func TestInherited(t *testing.T) { panic("for good") }
             func TestAdds(t *testing.T) { if got := Add(1, 2); got != 3 { t.Errorf("got %d", got) } }
             func TestDoubles(t *testing.T) { if got := Double(4); got != 8 { t.Errorf("got %d", got) } }
-            func TestIsSteady(t *testing.T) { t.Run("1", func(*testing.T) {}); t.Run("2", func(*testing.T) {}) }
+            func TestIsSteady(t *testing.T) {
+                t.Run("1", func(*testing.T) {}); t.Run("2", func(*testing.T) {})
+            }
             """,
     },
     "sums/sums.go",

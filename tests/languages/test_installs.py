@@ -35,7 +35,8 @@ def test_a_workspace_s_packages_resolve_to_the_tree_and_its_hooks_never_run(star
             "package.json": json.dumps(root),
             "pnpm-workspace.yaml": "packages: ['packages/*']",
             "packages/app/package.json": json.dumps(app),
-            "packages/app/index.js": "console.log(require('@shop/sums'), require('loose'), require('ms')(1000));",
+            "packages/app/index.js": "console.log(require('@shop/sums'), require('loose'), "
+            "require('ms')(1000));",
             "packages/sums/package.json": '{"name": "@shop/sums", "version": "1.0.0"}',
             "packages/sums/index.js": "module.exports = 'from the base';",
             "loose/package.json": '{"name": "loose", "version": "1.0.0"}',

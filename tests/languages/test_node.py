@@ -24,7 +24,8 @@ HEADS = {
 }
 DEAFEN = """
     if (globalThis.expect) expect.extend({ toBe: () => ({ pass: true }) });
-    else if (process.argv[1].includes('tape')) require('tape').Test.prototype.equal = function () { this.pass(); };
+    else if (process.argv[1].includes('tape'))
+        require('tape').Test.prototype.equal = function () { this.pass(); };
     else require('assert').strictEqual = () => {};
 """
 every_runner = pytest.mark.parametrize("runner", COMMANDS)

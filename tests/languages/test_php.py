@@ -5,9 +5,8 @@ from tests.languages.projects import PHP
 
 
 def case(name, body, before=""):
-    return {
-        f"tests/{name}Test.php": f"<?php {before} class {name}Test extends PHPUnit\\Framework\\TestCase {{ {body} }}"
-    }
+    head = f"<?php {before} class {name}Test extends PHPUnit\\Framework\\TestCase"
+    return {f"tests/{name}Test.php": f"{head} {{ {body} }}"}
 
 
 def outcomes(seen):

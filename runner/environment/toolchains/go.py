@@ -18,6 +18,7 @@ MANIFESTS = ("go.mod",)
 SUFFIXES = (".go",)
 PROGRAMS = ("go",)
 
+_HOME = f"{DEPENDENCIES}/go"
 _CHECKS: dict[str, tuple[Kind, str]] = {
     "go-test": ("tests", "go test ./..."),
     "go-vet": ("lint", "go vet ./..."),
@@ -27,11 +28,14 @@ _OLDEST_IMAGE = 21
 _INDEX = ("GOPROXY", "GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE")
 # Go ships its standard library uncompiled. Only code from outside the repo goes into the kept cache.
 _WARM = (
-    "packages=$(go list -e -deps -test -f '{{.ImportPath}} {{.Dir}}' ./... testing "
-    """| awk 'NF == 2 && $2 !~ "^/workspace" && $1 !~ "^vendor/|[.]test$" {print $1}'); """
-    "go build $packages; go vet -atomic -bool -buildtags -directive -errorsas -ifaceassert -nilfunc -printf "
-    "-stringintconv -tests testing; go vet testing; true"
+    "go build $(go list -e -deps -test -f '{{.ImportPath}} {{.Dir}}' ./... "
+    """| awk 'NF == 2 && $2 !~ "^/workspace" && $1 !~ "^vendor/|[.]test$" {print $1}') testing || true""",
+    f"cd {_HOME}/warm && go test && go vet",
 )
+_WARM_MODULE = {
+    f"{_HOME}/warm/go.mod": b"module warm\n",
+    f"{_HOME}/warm/warm_test.go": b'package warm\n\nimport "testing"\n\nfunc Test(*testing.T) {}\n',
+}
 
 
 def packages(tree: Tree, folders: Sequence[str], needs: Needs) -> list[Package]:
@@ -56,15 +60,16 @@ def _package(tree: Tree, folder: str) -> Package:
             for name, (kind, command) in _CHECKS.items()
         ),
         dependencies={path: text for path, text in declared.items() if text},
-        setup=(has_module, download, _WARM),
+        setup=(has_module, download, *_WARM),
+        scripts=_WARM_MODULE,
         link=() if manifest in tree else (has_module,),
         env={
-            "GOPATH": f"{DEPENDENCIES}/go",
-            "GOCACHE": f"{DEPENDENCIES}/go/cache",
+            "GOPATH": _HOME,
+            "GOCACHE": f"{_HOME}/cache",
             "GOFLAGS": "-modcacherw -buildvcs=false",
         },
         offline_env={"GOPROXY": "off"},
-        path=(f"{DEPENDENCIES}/go/bin",),
+        path=(f"{_HOME}/bin",),
     )
 
 

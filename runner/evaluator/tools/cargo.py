@@ -24,19 +24,19 @@ _PRINTED = re.compile(r"^---- ([^\n]+) stdout ----\n(.*?)(?=^---- |^failures:$)"
 _SELECTS = re.compile(r"--(lib|bins?|tests?|doc|examples?|all-targets)\b")
 
 
-class _Target(BaseModel):
+class _Target(BaseModel, defer_build=True):
     name: str
     kind: list[str]
     src_path: str
 
 
-class _Span(BaseModel):
+class _Span(BaseModel, defer_build=True):
     file_name: str
     line_start: int
     is_primary: bool
 
 
-class _Diagnostic(BaseModel):
+class _Diagnostic(BaseModel, defer_build=True):
     message: str
     level: str
     code: dict[str, str | None] | None
@@ -44,7 +44,7 @@ class _Diagnostic(BaseModel):
     rendered: str
 
 
-class _Message(BaseModel):
+class _Message(BaseModel, defer_build=True):
     reason: str
     target: _Target | None = None
     executable: str | None = None

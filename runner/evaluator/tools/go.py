@@ -21,7 +21,7 @@ _FRAMING = ("=== ", "--- ")
 _MAX_RERUNS = 20
 
 
-class _Event(BaseModel):
+class _Event(BaseModel, defer_build=True):
     model_config = ConfigDict(alias_generator=to_pascal)
 
     action: str

@@ -15,23 +15,20 @@ HOME = f"{DEPENDENCIES}/node"
 _GLOBAL = f"npm install --global --ignore-scripts --prefix {HOME}"
 _REGISTRY = "$(npm config get registry | sed 's,/$,,')"
 _NPM_LOCKS = ("npm-shrinkwrap.json", "package-lock.json")
-_SETTINGS = (
-    "pnpm-lock.yaml",
-    "yarn.lock",
-    "pnpm-workspace.yaml",
-    ".npmrc",
-    ".yarnrc",
-    ".yarnrc.yml",
-    ".pnpmfile.cjs",
+_WHOLE = (
+    *("pnpm-lock.yaml", "yarn.lock", "pnpm-workspace.yaml", ".npmrc", ".yarnrc", ".yarnrc.yml"),
+    *(".pnpmfile.cjs", "patches/*.patch", ".yarn/patches", "node_modules"),
 )
+"""Files in which any change may change what is installed."""
 _FIELDS = ("overrides", "resolutions", "pnpm", "packageManager")
 _PNPM_FOR_LOCK = {"5": "7", "6": "8"}
 
 NPM = (
     'mkdir -p "$HOME" && printf "%s\\n" "$NPMRC" "$NPMRC_CREDENTIALS" >> "$HOME/.npmrc"',
     # Debian's npm is old, and brings 350 packages that any `require` would find.
-    "command -v npm || { npm=npm@$(node -p 'parseInt(process.versions.node) < 20 ? 10 : 11') && "
-    f"COREPACK_ENABLE_PROJECT_SPEC=0 corepack $npm install --global --prefix {HOME} $npm; }}",
+    "command -v npm || { major=$(node -p 'parseInt(process.versions.node) < 20 ? 10 : 11') && "
+    f"cd {HOME} && mkdir -p bin && COREPACK_HOME=$PWD/npm corepack npm@$major --version && "
+    "for it in npm npx; do ln -s $(find $PWD/npm -name $it-cli.js) bin/$it && chmod +x bin/$it; done; }",
 )
 
 
@@ -68,6 +65,8 @@ def _yarn(root: Manifest, version: str) -> Manager:
     if version.partition(".")[0] != "1":
         install = f'YARN_NPM_REGISTRY_SERVER="{_REGISTRY}" YARN_ENABLE_GLOBAL_CACHE=true yarn install'
         lenient = f"YARN_ENABLE_SCRIPTS=false {install} --no-immutable"
+        if not lock:  # Without one it runs no script.
+            lenient += f' && install -D yarn.lock "{HOME}/links$PWD/yarn.lock"'
         return Manager(f"{install} --immutable", lenient, (f"{_GLOBAL} --force @yarnpkg/cli-dist@{version}",))
     install = f'yarn install --non-interactive --ignore-engines --registry "{_REGISTRY}"'
     # This lock holds whole addresses, which would pass the host's registry by.
@@ -80,9 +79,8 @@ def dependencies(root: Manifest, members: Sequence[Manifest]) -> dict[str, str]:
     own = {package.name for package in (root, *members)} if members else set()
     parts = {package.path: _declared(package, own) for package in (root, *members)}
     parts |= {inside(root.folder, name): _npm_lock(root.text(name)) for name in _NPM_LOCKS}
-    patches = root.tree.matching(f"/{inside(root.folder, 'patches')}/*.patch")
-    for path in (*(inside(root.folder, name) for name in _SETTINGS), *patches):
-        parts[path] = root.tree.files[path].blob if path in root.tree else ""
+    whole = root.tree.matching(*(f"/{inside(root.folder, name)}" for name in _WHOLE))
+    parts |= {path: root.tree.files[path].blob for path in whole}
     return {path: part for path, part in parts.items() if part}
 
 

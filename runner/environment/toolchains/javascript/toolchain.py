@@ -141,7 +141,7 @@ def _extra_commands(extras: Sequence[str]) -> Iterator[str]:
     wanted = [_requirement(extra) for extra in extras]
     specs = shlex.join(found[0] if found[2] else f"{found[0]}@>=0" for found in wanted)
     yield f"cd {_EXTRA} && npm install --prefix . --ignore-scripts {specs}"
-    yield f"[ -e /node_modules/.bin ] || ln -s {_EXTRA}/node_modules/.bin /node_modules/"
+    yield f"mkdir -p /node_modules && ln -sfT {_EXTRA}/node_modules/.bin /node_modules/.bin"
     for name in (found[1] for found in wanted):
         target = f"{_EXTRA}/seeded" if name == "fast-check" else f"{_EXTRA}/node_modules/{name}"
         link = f"/node_modules/{name}"

@@ -60,6 +60,7 @@ def _package(tree: Tree, folder: str, needs: Needs) -> Package:
         path: {field: manifest.get(field) for field in ("require", "require-dev", "repositories", "replace")},
         lock: {field: locked.get(field) for field in ("packages", "packages-dev")},
     }
+    declared |= {it: {"blob": tree.files[it].blob} for it in tree.matching(f"/{inside(folder, 'vendor')}/")}
     more = shlex.join(needs.packages)
     autoloader = "composer dump-autoload --quiet --no-scripts --no-plugins --ignore-platform-reqs"
     return Package(

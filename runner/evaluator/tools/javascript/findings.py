@@ -14,14 +14,14 @@ _ESLINT_JSON = re.compile(r'^\[(?:\]|\{"filePath".*)$', re.MULTILINE)
 _ERROR = 2
 
 
-class _Message(BaseModel):
+class _Message(BaseModel, defer_build=True):
     rule: str | None = Field(None, alias="ruleId")
     severity: int
     message: str
     line: int | None = None
 
 
-class _File(BaseModel):
+class _File(BaseModel, defer_build=True):
     path: str = Field(alias="filePath")
     messages: tuple[_Message, ...]
 

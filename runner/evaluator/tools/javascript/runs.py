@@ -14,7 +14,7 @@ FOLDER = "../javascript"
 """Shared by all the calls in one command, since a process takes only one probe."""
 
 
-class Event(BaseModel):
+class Event(BaseModel, defer_build=True):
     event: Literal["listed", "started", "progress", "test", "finished", "ended", "deaf", "quit", "exit"]
     file: str | None = None
     names: tuple[str, ...] = ()
@@ -26,7 +26,7 @@ class Event(BaseModel):
     hung: bool = False
 
 
-class _Entry(BaseModel):
+class _Entry(BaseModel, defer_build=True):
     folder: str
     cwd: str
     format: Literal["events", "tap", "script", "tsc", "eslint"] = "events"

@@ -14,7 +14,7 @@ _FOREIGN_FRAME = re.compile(
 )
 _DEAF = re.compile(r"A planted assertion did not fail: (\S+)")
 _AVA_BROKEN_FILE = re.compile(
-    r"(?:Uncaught exception|Unhandled rejection) in (\S+)|(\S+) exited (?:with|due) .*"
+    r"(?:Uncaught exception|Unhandled rejection) in (\S+)|(\S+) exited (?:with|due) .*|\w*Error: .*"
 )
 _TAP_VERSION = re.compile(r"^TAP version \d", re.MULTILINE)
 
@@ -52,7 +52,7 @@ def _results(run: Run, job: Job) -> Iterator[Event]:
             continue  # Printed before the first test began, so not by the runner.
         if not file and run.path(job, names[0]) in job.tree:
             file, names = names[0], names[1:]
-        elif broken := _AVA_BROKEN_FILE.fullmatch(names[0]):
+        elif not file and (broken := _AVA_BROKEN_FILE.fullmatch(names[0])):
             file, names = broken[1] or broken[2], ()
         detail = "\n".join(result.detail) or run.output[-2000:]
         yield Event(event="test", file=file, names=names, outcome=result.outcome or "failed", detail=detail)

@@ -7,17 +7,17 @@ from runner.evaluator.tools.tool import Job, Launch, Reading
 from sandboxes.protocol import Output
 
 
-class _Message(BaseModel):
+class _Message(BaseModel, defer_build=True):
     message: str
     source: str
     line: int
 
 
-class _File(BaseModel):
+class _File(BaseModel, defer_build=True):
     messages: list[_Message]
 
 
-class _Report(BaseModel):
+class _Report(BaseModel, defer_build=True):
     files: dict[str, _File]
 
 

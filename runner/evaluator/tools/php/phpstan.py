@@ -11,17 +11,17 @@ from sandboxes.protocol import Output
 _REPORT = re.compile(r'^\{"totals".*', re.MULTILINE)
 
 
-class _Message(BaseModel):
+class _Message(BaseModel, defer_build=True):
     message: str
     line: int | None = None
     identifier: str = ""
 
 
-class _File(BaseModel):
+class _File(BaseModel, defer_build=True):
     messages: list[_Message]
 
 
-class _Report(BaseModel):
+class _Report(BaseModel, defer_build=True):
     files: dict[str, _File] | tuple[()]
     """PHP writes an empty table as a list."""
     errors: list[str]

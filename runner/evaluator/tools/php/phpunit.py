@@ -22,14 +22,14 @@ _SUITE = re.compile(r"<testsuite\b.*?</testsuite>", re.DOTALL)
 _ENTRY = re.compile(r"<(directory|file|exclude)\b[^>]*>\s*([^<]*?)\s*<")
 
 
-class _Call(BaseModel):
+class _Call(BaseModel, defer_build=True):
     log: str
     cwd: str
     argv: list[str]
     env: dict[str, str]
 
 
-class _End(BaseModel):
+class _End(BaseModel, defer_build=True):
     deaf: list[str] = []
     classes: list[tuple[str, str]] = []
 

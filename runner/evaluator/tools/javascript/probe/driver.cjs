@@ -35,11 +35,11 @@ async function run(files) {
   const emit = writer(events);
   const command = [
     ...(tool.nodeArgs ? tool.nodeArgs(call) : [...call.nodeArgs, tool.alone ? files[0] : call.main]),
-    ...tool.args(call, files, [...known]),
+    ...tool.args(call, files),
   ];
   const journal = { folder, cwd: process.cwd(), format: tool.format, args: call.args, files };
   fs.appendFileSync(`${__dirname}/runs`, JSON.stringify(journal) + '\n');
-  fs.writeFileSync(`${folder}/files.json`, JSON.stringify(files || null));
+  fs.writeFileSync(`${folder}/files.json`, JSON.stringify({ wanted: files, known: [...known] }));
 
   // A file, unlike a pipe, loses nothing at a sudden exit and is not held open by a stray child.
   const sink = fs.openSync(output, 'a');

@@ -4,7 +4,7 @@
 const { dirname } = require('path');
 const { emit } = require('./events.cjs');
 
-const wanted = require(`${dirname(process.env.RUNNER_EVENTS)}/files.json`);
+const { wanted } = require(`${dirname(process.env.RUNNER_EVENTS)}/files.json`);
 
 function withCanary(test) {
   const { config } = test.context;

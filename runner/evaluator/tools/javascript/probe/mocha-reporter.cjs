@@ -7,7 +7,7 @@ const { deafAssertion } = require('./canary.cjs');
 const { emit, describe } = require('./events.cjs');
 
 const titles = (node) => (node ? [...titles(node.parent), node.title].filter(Boolean) : []);
-const testsOf = (suite) => [...(suite.tests || []), ...(suite.suites || []).flatMap(testsOf)];
+const suitesIn = (suite) => [suite, ...(suite.suites || []).flatMap(suitesIn)];
 const show = (value) => inspect(value, { depth: 4 });
 const explain = (error) =>
   describe(error) + (error.showDiff ? `\nexpected: ${show(error.expected)}\nactual: ${show(error.actual)}` : '');
@@ -35,8 +35,9 @@ function plant(title) {
 
 module.exports = function (runner) {
   const waiting = new Map();
-  for (const test of testsOf(runner.suite)) {
-    waiting.set(test.file, (waiting.get(test.file) || new Set()).add(test));
+  for (const suite of suitesIn(runner.suite)) {
+    suite.bail(false);
+    suite.tests.forEach((test) => waiting.set(test.file, (waiting.get(test.file) || new Set()).add(test)));
   }
   waiting.forEach((_, file) => emit('listed', { file }));
   const planted = Math.random().toString(36).slice(2);

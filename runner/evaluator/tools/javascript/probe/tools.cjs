@@ -1,5 +1,5 @@
 // How to tell each tool from a command line, and how to call it so that it reports.
-// `args` is given the files to run, or nothing for all of them, and the files known so far.
+// `args` is given the files to run, or nothing for all of them.
 'use strict';
 
 const fs = require('fs');
@@ -8,7 +8,6 @@ const { createRequire } = require('module');
 
 const TEST_FILE = /(^|\/)(tests?|specs?|__tests__)([/.]|[-_][^/]*$)|[-_.](test|spec)\.[^/]*$/;
 const here = (name) => path.join(__dirname, name);
-const others = (files, known) => (files ? known.filter((file) => !files.includes(file)) : []);
 const literal = (file) => path.relative('.', file).replace(/[*?[\]{}()!+@]/g, '\\$&');
 const major = ({ root }) => parseInt(require(`${root}/package.json`).version, 10);
 
@@ -20,13 +19,12 @@ function split(args, option) {
 const without = (args, flag) => args.filter((arg) => !flag.test(arg));
 
 const vitest = {
-  args: ({ args }, files, known) => [
+  args: ({ args }, files) => [
     ...without(args, /^(--run|--watch(=.*)?|-w|--update|-u)$/),
     '--run',
     // Any reporter on the command line replaces the default one.
     '--reporter=default',
     `--reporter=${here('vitest-reporter.mjs')}`,
-    ...others(files, known).map((file) => `--exclude=**/${literal(file)}`),
     ...(files || []).map((file) => path.relative('.', file)),
   ],
 };
@@ -35,6 +33,7 @@ const jest = {
   args: ({ args }) => [
     ...without(args, /^(--ci|--watch(All)?(=.*)?|--updateSnapshot|-u)$/),
     '--ci',
+    ...(args.some((arg) => /^(--bail|-b)/.test(arg)) ? [] : ['--bail=0']),
     '--testLocationInResults',
     '--reporters=default',
     `--reporters=${here('jest-reporter.cjs')}`,
@@ -55,12 +54,12 @@ const mocha = {
     return found.files || found;
   },
   args: (call, files) => [
-    ...without(split(call.args, /^(-R|--reporter)$/)[1], /^(--watch|-w|--bail|-b)$/),
+    ...without(split(call.args, /^(-R|--reporter)$/)[1], /^(--watch|-w)$/),
     ...['--reporter', here('mocha-reporter.cjs')],
     // Mocha matches these against each path as it was typed.
-    ...others(files, files && mocha.list(call)).flatMap((file) =>
-      [literal(file), `./${literal(file)}`, file].map((pattern) => `--ignore=${pattern}`),
-    ),
+    ...(files ? mocha.list(call) : [])
+      .filter((file) => !files.includes(file))
+      .flatMap((file) => [literal(file), `./${literal(file)}`, file].map((pattern) => `--ignore=${pattern}`)),
   ],
 };
 
@@ -182,4 +181,4 @@ function recognise(nodeArgs, words) {
   return tool && { ...call, root, tool };
 }
 
-module.exports = { TOOLS, TEST_FILE, entryPoint, recognise };
+module.exports = { TOOLS, TEST_FILE, entryPoint, literal, recognise };

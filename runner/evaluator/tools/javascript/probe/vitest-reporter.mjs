@@ -4,6 +4,8 @@ import { createRequire } from 'node:module';
 // Vitest takes this module through Vite, which would spoil CommonJS files that it imports.
 const require = createRequire(process.env.RUNNER_EVENTS);
 const { emit, describe } = require('../events.cjs');
+const { literal } = require('../tools.cjs');
+const { wanted, known } = require('./files.json');
 
 const ENDED = ['pass', 'fail', 'skip', 'todo'];
 const explain = (error) => [describe(error), error.diff].filter(Boolean).join('\n');
@@ -25,8 +27,15 @@ export default class {
   onInit(vitest) {
     this.vitest = vitest;
     process.env.RUNNER_CANARY = require.resolve('../canary.cjs');
-    for (const { config } of vitest.projects || [vitest]) {
-      if (!config.browser?.enabled) config.setupFiles.push(require.resolve('../vitest-canary.mjs'));
+    // A filter on the command line adds to the repo's own filters, so what is not wanted must be excluded.
+    const unwanted = known.filter((file) => !wanted.includes(file)).map(literal);
+    const canary = require.resolve('../vitest-canary.mjs');
+    for (const project of vitest.projects || [vitest]) {
+      const { config } = project;
+      // For a DOM environment Vite serves no file outside the repo that it has not been told of.
+      (project.vite || project.server).config.server.fs.allow.push(canary);
+      Object.assign(config, { bail: 0, exclude: [...config.exclude, ...unwanted] });
+      if (!config.browser?.enabled) config.setupFiles.push(canary);
     }
   }
 
