@@ -49,4 +49,6 @@ def frozen_edits(diff: Diff, given: Collection[str]) -> Iterator[Reason]:
 
 def required_files(tree: Tree, authors: Mapping[str, Author]) -> list[str]:
     """The task's files that hold tests, as against their data and fixtures."""
-    return [path for path in authors if TEST_FILES.match_file(path) and _TEST.search(tree.text(path))]
+    holding = [path for path in authors if _TEST.search(tree.text(path))]
+    # Beside files that are named like tests, the others hold what those inherit.
+    return [path for path in holding if TEST_FILES.match_file(path)] or holding

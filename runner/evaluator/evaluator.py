@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Self
 
 from runner.environment.environment import Environment
-from runner.errors import RunError
+from runner.errors import InputError, RunError
 from runner.evaluator.diff import Diff
 from runner.evaluator.flakes import red_by_chance, rerun_red_tests
 from runner.evaluator.harness.trees import runs_code
@@ -69,9 +69,9 @@ class Evaluator:
 
     def already_passing(self) -> tuple[str, ...]:
         """The given and derived tests that are green on the base."""
-        seen = (
-            self._observer.see(self._on_base(filter(runs_code, self._contract.checks))) if self._given else []
-        )
+        if not self._given:
+            return ()
+        seen = self._observer.see(self._on_base(filter(runs_code, self._contract.checks)))
         cases = {test: case for observation in seen for test, case in (observation.tests or {}).items()}
         return tuple(test for test, it in cases.items() if it.outcome == "passed" and it.path in self._given)
 
@@ -106,7 +106,7 @@ class Evaluator:
             )
             for judgement in inquiry.judge(self._given, views, objections):
                 judgements.append(judgement.model_copy(update={"shown": (*judgement.shown, *notes)}))
-        except (SandboxError, RunError) as error:
+        except (SandboxError, RunError, InputError, OSError) as error:
             text, _, detail = str(error).partition("\n")
             failure = conclude([*objections, Reason(verdict="error", text=text, detail=detail)])
             judgements += [failure] * (len(views) - len(judgements))

@@ -1,6 +1,5 @@
 """What the change may not do, whatever the checks say: leave its scope, or carry a secret."""
 
-import json
 from collections.abc import Iterator, Mapping
 
 from pathspec import GitIgnoreSpec
@@ -9,6 +8,8 @@ from runner.evaluator.diff import Diff
 from runner.evaluator.links import links
 from runner.record.judgement import Judgement, Reason
 from runner.task.contract import Scope
+
+_FIXED_WORDS = ("verdict", "status", "kind", "author")
 
 
 def trespasses(scope: Scope, diff: Diff) -> Iterator[Reason]:
@@ -49,7 +50,14 @@ def leaks(secrets: Mapping[str, str], diff: Diff) -> Iterator[Reason]:
 
 def masked(secrets: Mapping[str, str], judgement: Judgement) -> Judgement:
     """A failing test may print the line that holds a secret."""
-    plain = data = judgement.model_dump_json() if secrets else ""
-    for name, value in secrets.items():
-        data = data.replace(json.dumps(value, ensure_ascii=False)[1:-1], f"<{name}>") if value else data
-    return judgement if data == plain else Judgement.model_validate_json(data)
+
+    def mask(data: object) -> object:
+        if isinstance(data, dict):
+            return {key: value if key in _FIXED_WORDS else mask(value) for key, value in data.items()}
+        if isinstance(data, tuple):
+            return tuple(map(mask, data))
+        for name, value in secrets.items():
+            data = data.replace(value, f"<{name}>") if value and isinstance(data, str) else data
+        return data
+
+    return Judgement.model_validate(mask(judgement.model_dump())) if secrets else judgement

@@ -3,7 +3,8 @@ import pytest
 from runner.evaluator.harness.roles import Roles
 from runner.evaluator.inspection.hollow import hollow_tests
 from runner.evaluator.inspection.inspect import Inspection
-from runner.evaluator.scope import leaks, trespasses
+from runner.evaluator.scope import leaks, masked, trespasses
+from runner.record.judgement import Judgement, Reason
 from runner.task.contract import Scope
 from tests.evaluator.made import TESTS, diff
 
@@ -208,3 +209,8 @@ def test_scope(changes, verdicts):
 def test_a_secret_is_found_and_not_repeated():
     (reason,) = leaks({"TOKEN": "s3cr3t-value"}, diff({}, {"a.py": "\nKEY = 's3cr3t-value'"}))
     assert (reason.verdict, str(reason)) == ("fail", "a.py:2: holds the value of the secret TOKEN")
+
+
+def test_a_secret_that_a_test_prints_is_masked():
+    printed = Judgement(verdict="fail", reasons=(Reason(verdict="fail", text="a", detail="KEY = 'ail'"),))
+    assert masked({"TOKEN": "ail"}, printed).reasons[0].detail == "KEY = '<TOKEN>'"

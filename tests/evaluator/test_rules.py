@@ -227,6 +227,10 @@ def test_without_evidence_asked_for_something_must_still_run():
     green, none = suite(".."), suite("", status=5)
     assert judge(Sides(TESTS, green, green), needs_evidence=False).verdict == "pass"
     assert judge(Sides(TESTS, none, none), needs_evidence=False).verdict == "review"
+    assert (
+        judge(Sides(TESTS, none, none), Sides(LINT, plain(0), plain(0)), needs_evidence=False).verdict
+        == "review"
+    )
     assert judge(needs_evidence=False).verdict == "review"
     assert (
         judge(Sides(TESTS, green, green), edited=edits(changed=frozenset()), needs_evidence=False).verdict

@@ -1,7 +1,6 @@
 """The verdict on a whole change."""
 
 from collections.abc import Iterator, Sequence
-from posixpath import splitext
 
 from runner.evaluator.rules.checks import compare
 from runner.evaluator.rules.sides import Edits, Sides, Tally
@@ -11,6 +10,7 @@ from runner.task.contract import Contract
 
 MAX_REASONS = 20
 MAX_EVIDENCE = 50
+Compared = Sequence[tuple[Sides, Tally]]
 
 
 def decide(
@@ -22,6 +22,7 @@ def decide(
 ) -> Judgement:
     """`objections` come from the diff alone. `required` are the task's files that hold tests."""
     tallies = [compare(sides, edits) for sides in observed]
+    compared = list(zip(observed, tallies, strict=True))
     found = dict.fromkeys(evidence for tally in tallies for evidence in tally.evidence)
     evidence = sorted(found, key=lambda it: list(AUTHORS).index(it.author))
     reasons = [*objections, *(reason for tally in tallies for reason in tally.reasons)]
@@ -29,9 +30,9 @@ def decide(
         reasons.insert(0, Reason(verdict="fail", text="nothing changed"))
     if missing := {check.name for check in contract.checks} - {sides.check.name for sides in observed}:
         reasons.append(Reason(verdict="error", text=f"no result for {', '.join(sorted(missing))}"))
-    reasons += _unproven_overlays(contract, observed, tallies, edits, required)
+    reasons += _unproven_overlays(contract, compared, edits, required)
     if all(reason.verdict == "review" for reason in reasons):
-        reasons += _on_evidence(contract, tallies, evidence, alone=not reasons)
+        reasons += _on_evidence(contract, compared, evidence, alone=not reasons)
     return conclude(reasons).model_copy(
         update={
             "checks": (*map(check_result, observed, tallies), *absent_checks(contract)),
@@ -54,23 +55,17 @@ def conclude(reasons: Sequence[Reason]) -> Judgement:
 
 
 def _unproven_overlays(
-    contract: Contract,
-    observed: Sequence[Sides],
-    tallies: Sequence[Tally],
-    edits: Edits,
-    required: Sequence[str],
+    contract: Contract, compared: Compared, edits: Edits, required: Sequence[str]
 ) -> Iterator[Reason]:
     if not all(overlay.approved for overlay in contract.overlays):
         yield Reason(verdict="review", text="a model derived the acceptance tests, and nobody approved them")
-    running = [
-        pair for pair in zip(observed, tallies, strict=True) if pair[0].check.kind in ("tests", "acceptance")
-    ]
+    running = [(sides, tally) for sides, tally in compared if sides.check.kind in ("tests", "acceptance")]
     reports = [it.tests for sides, _ in running for it in (sides.base, sides.judged) if it.tests]
     collected = {case.path for report in reports for case in report.values()}
     opaque = [(sides, tally) for sides, tally in running if not (sides.judged.tests or sides.judged.findings)]
     for path in required:
         whose = "hidden" if edits.authors[path] == "hidden" else "given"
-        if path in collected or None in collected or splitext(path)[0] in collected:
+        if path in collected or None in collected:
             continue
         if red := next((sides for sides, tally in opaque if sides.check.name in tally.inherited), None):
             text = f"{red.check.name} is red, so these {whose} tests have not passed"
@@ -80,13 +75,14 @@ def _unproven_overlays(
 
 
 def _on_evidence(
-    contract: Contract, tallies: Sequence[Tally], evidence: Sequence[Evidence], alone: bool
+    contract: Contract, compared: Compared, evidence: Sequence[Evidence], alone: bool
 ) -> Iterator[Reason]:
-    if not tallies:
+    suites = [tally for sides, tally in compared if sides.check.kind == "tests"]
+    if not compared:
         text = "there is no check to run: name one in runner.toml, or give the task a criterion or tests"
         yield Reason(verdict="review", text=text)
-    elif not any(tally.ran for tally in tallies):
-        yield Reason(verdict="review", text="no check showed anything: each ran no tests, or was red already")
+    elif not evidence and not any(tally.ran for tally in suites or (tally for _, tally in compared)):
+        yield Reason(verdict="review", text="the checks show nothing: they ran no tests, or were red already")
     elif contract.needs_evidence and not evidence:
         text = "nothing shows that the task was done: no test or criterion went from red to green"
         yield Reason(
