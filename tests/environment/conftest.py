@@ -1,3 +1,6 @@
+import json
+import subprocess
+import sys
 from contextlib import ExitStack, contextmanager
 from itertools import count
 
@@ -41,6 +44,11 @@ class Bench:
         self.told.clear()
         chosen = choose_engine(engine, home("sandboxes"), None)
         return set_up(plan, self.store, self.head, self.tree, settings, chosen, self.told.append)
+
+    def runner(self, *words):
+        """The real command's result."""
+        command = [sys.executable, "-m", "runner", *words, "--repo", self.path, "--json"]
+        return json.loads(subprocess.run(command, capture_output=True).stdout)
 
     @property
     def installed(self):

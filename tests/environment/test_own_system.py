@@ -10,6 +10,7 @@ from runner.home import home
 from runner.settings import Settings
 from sandboxes.engines import choose_engine
 from sandboxes.protocol import Recipe, SandboxError, System
+from tests.support.repos import write
 
 DEVCONTAINER = """{
   // Comments are allowed.
@@ -98,16 +99,20 @@ def test_each_sandbox_gets_a_fresh_postgres(bench, docker, python_image, tmp_pat
     image = docker.system(
         System(base="python:3.12-slim-bookworm", recipes=(Recipe(tmp_path / "Dockerfile"),)), print
     )
-    database = {
-        "image": image,
-        "command": "runuser -u postgres -- /pg/postgres -D /data",
-        "ready": "pg_isready -h localhost",
-    }
-    repo = bench({"README.md": ""})
-    environment = repo.set_up("docker", image=image, checks=TRIVIAL, services={"db": database})
-    for _ in range(2):
-        with repo.enter(environment) as run:
-            assert run("psql -h localhost -U postgres -c 'create table once ()'") == "CREATE TABLE"
+    config = f"""
+        image = "{image}"
+        checks.tests = "python3 test_shop.py | psql -h localhost -U postgres -v ON_ERROR_STOP=1"
+        [services.db]
+        image = "{image}"
+        command = "runuser -u postgres -- /pg/postgres -D /data"
+        ready = "pg_isready -h localhost"
+    """
+    test = "import shop\nprint(shop.SCHEMA, 'select price from item;')"
+    repo = bench({"runner.toml": config, "test_shop.py": test, "shop.py": "SCHEMA = 'create table item ();'"})
+    # This could not be created in a database that the baseline had used.
+    write(repo.path, {"shop.py": "SCHEMA = 'create table item (price int);'"})
+    result = repo.runner("verify", "--sandbox=docker")
+    assert result["verdict"] == "pass", result["reasons"]
 
 
 def test_bubblewrap_refuses_an_image_by_name(bench):

@@ -12,8 +12,8 @@ import pytest
 from runner.environment.access import access
 from runner.environment.toolchains.python.index import index
 from runner.errors import InputError, RunError
-from runner.home import home
 from runner.settings import Settings
+from tests.support.repos import write
 
 PASSWORD = "made-up/for-this-test"
 IN_URL = "tester:made-up%2Ffor-this-test"
@@ -79,8 +79,17 @@ def test_a_protected_index_needs_the_grant_and_leaves_no_password(bench, monkeyp
     with repo.enter(repo.set_up(engine, checks=TRIVIAL, grants=["index-credentials"])) as run:
         assert run("python -c 'import in_house'") == "private"
         assert "made-up" not in run("env; grep -rs made-up /deps /tmp || true")
-    kept = [path for path in home("environments/notes").iterdir() if b"made-up" in path.read_bytes()]
-    assert not kept
+
+
+def test_no_record_or_cache_holds_the_password(bench, monkeypatch, address, tmp_path):
+    monkeypatch.setenv("PIP_INDEX_URL", f"http://{IN_URL}@{address}/simple")
+    monkeypatch.setenv("RUNNER_HOME", str(tmp_path / "home"))
+    repo = bench({"requirements.txt": "in-house", "runner.toml": '[checks]\ntests = "python -m in_house"'})
+    write(repo.path, {"README.md": "A change."})
+    result = repo.runner("verify", "--sandbox=bubblewrap", "--evidence=none", "--grant=index-credentials")
+    assert result["verdict"] == "pass", result["reasons"]
+    files = (path for path in (tmp_path / "home").rglob("*") if path.is_file())
+    assert not [path for path in files if b"for-this-test" in path.read_bytes()]
 
 
 def test_a_named_secret_reaches_set_up_and_nothing_after(bench, monkeypatch, address):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from runner.errors import InputError, RunError
+from runner.errors import InputError
 from tests.support.repos import git, write
 
 TRIVIAL = {"tests": "true"}
@@ -115,10 +115,12 @@ def test_concurrent_runs_install_once(bench):
 
 
 def test_a_failed_set_up_gives_the_command_its_log_and_the_way_forward(bench):
-    with pytest.raises(RunError) as raised:
-        bench({"requirements.txt": "mdurl==99"}).set_up(checks=TRIVIAL)
+    result = bench({"requirements.txt": "mdurl==99"}).runner(
+        "run", "Fix it", "--model=noop", "--sandbox=bubblewrap"
+    )
+    assert (result["verdict"], result["turns"], result["branch"]) == ("error", 0, None)
     for part in ("uv pip install mdurl==99", "No solution found", "runner.toml", "setup = ["):
-        assert part in str(raised.value)
+        assert part in "\n".join(result["reasons"])
 
 
 def test_a_granted_file_is_there_and_in_no_snapshot(bench):
