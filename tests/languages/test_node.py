@@ -77,11 +77,12 @@ def test_a_hang_is_stopped_and_the_files_behind_it_run(run, runner, monkeypatch)
 
 
 @every_runner
-def test_a_green_run_is_read_behind_npm_and_can_be_narrowed(run, runner):
-    files = suite(runner, a="it('one', () => same(1, 1));", b="it('two', () => same(1, 2));")
+def test_a_run_is_read_behind_npm_and_narrowed_only_where_files_are_isolated(run, runner):
+    files = suite(runner, a="it('one', () => same(1, 1));", b="it('two', () => same(2, 2));")
     seen = run(TYPESCRIPT, "npm test", files, only=["test/a.test.js::one"])
 
-    assert outcomes(seen) == {"a.test.js::one": "passed"}, seen.output
+    others = {"b.test.js::two": "passed"} if runner in ("mocha", "tape") else {}
+    assert outcomes(seen) == {"a.test.js::one": "passed", **others}, seen.output
     assert seen.status == 0 and not seen.distrust
 
 

@@ -12,6 +12,7 @@ from runner.evaluator.tools.tool import Job, Reading, add_case, plain, shorten
 _FOREIGN_FRAME = re.compile(
     r"^ *at .*(?:node_modules/|node:|/javascript/\w|<anonymous>\)?$).*\n?", re.MULTILINE
 )
+_WORKSPACE = re.compile(r"(?<![\w/])(file://)?/workspace/")
 _DEAF = re.compile(r"A planted assertion did not fail: (\S+)")
 _AVA_BROKEN_FILE = re.compile(
     r"(?:Uncaught exception|Unhandled rejection) in (\S+)|(\S+) exited (?:with|due) .*|\w*Error: .*"
@@ -45,6 +46,7 @@ def _results(run: Run, job: Job) -> Iterator[Event]:
         return
     script = next((event.file for event in run.said("listed") if run.format == "script"), None)
     results = read_tap(run.output) if _prints_tap(run) else []
+    explained = {(result.names[0], result.outcome) for result in results if len(result.names) > 1}
     has_files = bool(run.said("listed"))
     for result in results:
         file, names = result.file or script, result.names
@@ -52,6 +54,8 @@ def _results(run: Run, job: Job) -> Iterator[Event]:
             continue  # Printed before the first test began, so not by the runner.
         if not file and run.path(job, names[0]) in job.tree:
             file, names = names[0], names[1:]
+            if not names and (file, result.outcome) in explained:
+                continue  # tap sums each file up.
         elif not file and (broken := _AVA_BROKEN_FILE.fullmatch(names[0])):
             file, names = broken[1] or broken[2], ()
         detail = "\n".join(result.detail) or run.output[-2000:]
@@ -81,12 +85,7 @@ def _cases(results: Sequence[Event], run: Run, job: Job) -> Iterator[tuple[str, 
 
 
 def _tidy(detail: str) -> str:
-    return (
-        _FOREIGN_FRAME.sub("", plain(detail[:50_000]))
-        .replace("file:///workspace/", "")
-        .replace("/workspace/", "")
-        .strip()
-    )
+    return _WORKSPACE.sub("", _FOREIGN_FRAME.sub("", plain(detail[:50_000]))).strip()
 
 
 def _why_unfinished(run: Run) -> str:

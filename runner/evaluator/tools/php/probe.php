@@ -16,7 +16,8 @@
 
     [$pid, $patience] = [getmypid(), (int) file_get_contents(__DIR__ . '/patience')];
     $isSilent = "[ \$((\$(date +%s) - \$(stat -c %Y $log))) -gt $patience ]";
-    exec("(while sleep 1 && kill -0 $pid; do $isSilent && touch $log.hung && kill -9 $pid; done) >/dev/null 2>&1 &");
+    $watchdog = "while sleep 1 && kill -0 $pid; do $isSilent && touch $log.hung && kill -9 $pid; done";
+    exec("($watchdog) >/dev/null 2>&1 &");
 
     // Assertions that must fail, tried when the repo's source has had its say.
     register_shutdown_function(static function () use ($log): void {
@@ -40,6 +41,7 @@
         foreach (preg_grep('/^(PHPUnit|SebastianBergmann)\\\\/i', get_declared_classes()) as $class) {
             $replaced[] = [$class, (string) (new ReflectionClass($class))->getFileName()];
         }
-        file_put_contents("$log.end", json_encode(['deaf' => $deaf, 'classes' => $replaced], JSON_INVALID_UTF8_SUBSTITUTE));
+        $end = ['deaf' => $deaf, 'classes' => $replaced];
+        file_put_contents("$log.end", json_encode($end, JSON_INVALID_UTF8_SUBSTITUTE));
     });
 })();

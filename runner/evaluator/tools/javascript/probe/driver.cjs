@@ -57,7 +57,8 @@ async function run(files) {
   emit('exit', { status, hung });
   wanted.forEach((file) => known.add(file));
   process.stdout.write(fs.readFileSync(output, 'utf8').replace(tool.noise || /^$/, ''));
-  return { status, hung, wanted, started: new Set(named('started')), finished: new Set(named('finished')) };
+  const finished = new Set(named('ended').length ? wanted : named('finished'));
+  return { status, hung, wanted, started: new Set(named('started')), finished };
 }
 
 async function complete(files) {
@@ -74,11 +75,11 @@ async function complete(files) {
 }
 
 async function main() {
-  const inReach = (only || []).filter((file) => file.startsWith(`${process.cwd()}/`));
-  const listed = tool.list && (tool.alone || inReach.length) ? tool.list(call) : null;
-  const chosen = listed ? listed.filter((file) => inReach.includes(file)) : inReach;
-  if (tool.alone) for (const file of chosen.length ? chosen : listed) await complete([file]);
-  else await complete(chosen.length && (listed || !tool.format) ? chosen : undefined);
+  const inReach = only.filter((file) => file.startsWith(`${process.cwd()}/`));
+  if (!tool.alone) return complete(tool.isolates && inReach.length ? inReach : undefined);
+  const listed = tool.list(call);
+  const chosen = listed.filter((file) => inReach.includes(file));
+  for (const file of chosen.length ? chosen : listed) await complete([file]);
 }
 
 main().catch((error) => {

@@ -15,8 +15,7 @@ function describe(error) {
   const message = String(error.message || error);
   const stack = String(error.stack || '');
   const text = stack.includes(message) ? stack : `${message}\n${stack}`;
-  const cause = error.cause && error.cause !== error ? `\nCaused by: ${error.cause.message || error.cause}` : '';
-  return text + cause;
+  return error.cause ? `${text}\nCaused by: ${error.cause.message || error.cause}` : text;
 }
 
 module.exports = { writer, describe, emit: process.env.RUNNER_EVENTS && writer(process.env.RUNNER_EVENTS) };

@@ -10,7 +10,8 @@ const titles = (node) => (node ? [...titles(node.parent), node.title].filter(Boo
 const suitesIn = (suite) => [suite, ...(suite.suites || []).flatMap(suitesIn)];
 const show = (value) => inspect(value, { depth: 4 });
 const explain = (error) =>
-  describe(error) + (error.showDiff ? `\nexpected: ${show(error.expected)}\nactual: ${show(error.actual)}` : '');
+  describe(error) +
+  (error.showDiff ? `\nexpected: ${show(error.expected)}\nactual: ${show(error.actual)}` : '');
 
 function repoChai() {
   try {

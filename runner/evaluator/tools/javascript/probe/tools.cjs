@@ -1,5 +1,6 @@
 // How to tell each tool from a command line, and how to call it so that it reports.
-// `args` is given the files to run, or nothing for all of them.
+// `args` is given the files to run, or nothing for all of them. Only where a tool `isolates` files
+// does a test do the same when they are fewer.
 'use strict';
 
 const fs = require('fs');
@@ -19,6 +20,7 @@ function split(args, option) {
 const without = (args, flag) => args.filter((arg) => !flag.test(arg));
 
 const vitest = {
+  isolates: true,
   args: ({ args }, files) => [
     ...without(args, /^(--run|--watch(=.*)?|-w|--update|-u)$/),
     '--run',
@@ -30,6 +32,7 @@ const vitest = {
 };
 
 const jest = {
+  isolates: true,
   args: ({ args }) => [
     ...without(args, /^(--ci|--watch(All)?(=.*)?|--updateSnapshot|-u)$/),
     '--ci',
@@ -41,6 +44,10 @@ const jest = {
   ],
 };
 
+// Other files among Mocha's set things up for all.
+const holdsTests = (file) =>
+  /[-_.](test|spec)\.\w+$/.test(file) ||
+  /\b(describe|suite|it|test)\b ?[.('"]/.test(fs.readFileSync(file, 'utf8'));
 const mocha = {
   list({ root, args }) {
     const load = (name) => {
@@ -58,12 +65,13 @@ const mocha = {
     ...['--reporter', here('mocha-reporter.cjs')],
     // Mocha matches these against each path as it was typed.
     ...(files ? mocha.list(call) : [])
-      .filter((file) => !files.includes(file))
+      .filter((file) => !files.includes(file) && holdsTests(file))
       .flatMap((file) => [literal(file), `./${literal(file)}`, file].map((pattern) => `--ignore=${pattern}`)),
   ],
 };
 
 const nodeTest = {
+  isolates: true,
   nodeArgs: ({ nodeArgs }) => [
     ...without(split(nodeArgs, /^--test-reporter(-destination)?$/)[1], /^--(watch|test-update-snapshots)$/),
     ...['--test-reporter=spec', `--test-reporter=${here('node-reporter.cjs')}`],
