@@ -61,7 +61,7 @@ class CodeBlockModel(AgentModel):
         try:
             blocks = (*(parse(text) if request.tools else _text(text)), *_tool_calls(answer))
         except EOFError:
-            return Reply((), "max_tokens", usage, cost)
+            return Reply(tuple(_text(text)), "max_tokens", usage, cost)
         called = any(block["type"] == "tool_use" for block in blocks)
         return Reply(blocks, "tool_use" if called else "end_turn", usage, cost)
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 from runner.agent import prompt
 from runner.agent.exchange import PYTHON_TOOL, AgentModel, Overflow, Reply, StaleHistory
@@ -14,7 +13,7 @@ from runner.record.events import Consulted, Conversation, Event, Started, Told, 
 from runner.record.log import Record
 from runner.task.contract import Limits
 
-_USABLE = ("tool_use", "end_turn", "stop_sequence")
+_USABLE = ("tool_use", "end_turn", "stop_sequence", "pause_turn")
 _FULL = 0.75
 """The share of the room after the opening at which a conversation is handed over."""
 _MOST_HANDOVER, _LEAST_HANDOVER = 60_000, 400
@@ -74,7 +73,7 @@ class Dialogue:
             if not self.history.replies:
                 raise
             return self._start_afresh()
-        self._keep(reply if reply.stop_reason in (*_USABLE, "pause_turn") else replace(reply, blocks=()))
+        self._keep(reply)
         match reply.stop_reason:
             case "refusal":
                 raise Halt("refused", reply.detail or "The model refused to go on.")
@@ -82,14 +81,16 @@ class Dialogue:
                 self._after_overflow("The reply did not fit.")
             case "pause_turn" if not self.history.unanswered:
                 self.add(Told(text="Go on.", kind="note"))
-            case reason if reason not in (*_USABLE, "pause_turn"):
+            case reason if reason not in _USABLE:
                 self.add(Told(text=prompt.CUT_OFF, kind="note"))
         return None
 
     def _keep(self, reply: Reply) -> None:
+        usable = reply.stop_reason in _USABLE
         turn = Turn(
             number=self.history.turn + 1,
-            blocks=reply.blocks,
+            blocks=reply.blocks if usable else (),
+            discarded=() if usable else reply.blocks,
             stop_reason=reply.stop_reason,
             usage=reply.usage or Usage(),
             cost_usd=reply.cost_usd,

@@ -76,6 +76,8 @@ class Turn(Timed):
     number: int
     blocks: tuple[dict[str, Any], ...]
     """The reply in the Messages API's form, exactly as it must be sent back. Empty if it was unusable."""
+    discarded: tuple[dict[str, Any], ...] = ()
+    """What an unusable reply held. It was neither run nor sent back."""
     stop_reason: str | None = None
     """None when the reply never reached its end."""
     usage: Usage = Usage()

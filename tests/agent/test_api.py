@@ -105,6 +105,7 @@ def test_a_cut_off_call_is_not_run_and_the_model_is_told(rig, serve, reason):
     assert run.work() == Submission("Done.", 2)
     assert run.outputs == run.server.rejections == []
     assert "cut off" in last_said(run.server.requests[1])
+    assert run.record.all(Turn)[0].discarded[-1]["type"] == "tool_use"
 
 
 def test_billed_but_unusable_replies_reach_the_cost_limit(rig, serve):
