@@ -72,8 +72,12 @@ def is_comment(node: Node) -> bool:
 
 
 def is_docstring(node: Node) -> bool:
-    parent = node.parent
-    return node.type == "string" and parent is not None and parent.type == "expression_statement"
+    # Finding a parent takes a walk from the root.
+    return (
+        node.type == "string"
+        and (parent := node.parent) is not None
+        and parent.type == "expression_statement"
+    )
 
 
 @cache

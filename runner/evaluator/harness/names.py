@@ -8,7 +8,7 @@ class Names:
     """Patterns as in .gitignore, with spaces between. They compile on first use, into one expression."""
 
     def __init__(self, *patterns: str) -> None:
-        self._patterns = " ".join(patterns).split()
+        self.patterns = " ".join(patterns).split()
 
     def match_file(self, path: str) -> bool:
         return self._expression.search(f"/{path}") is not None
@@ -20,7 +20,7 @@ class Names:
             end = "" if pattern.endswith("/") else "$"
             return start + re.escape(pattern.lstrip("/")).replace(r"\*", "[^/]*") + end
 
-        return re.compile(f"/(?:{'|'.join(map(translate, self._patterns))})")
+        return re.compile(f"/(?:{'|'.join(map(translate, self.patterns))})")
 
 
 _CONFIG = {

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http import HTTPStatus
 
 from tree_sitter import Node
@@ -23,6 +23,7 @@ from runner.evaluator.inspection.values import (
 from runner.evaluator.syntax import CALLS, FUNCTIONS, ancestors, children, is_docstring, line, text, walk
 
 _BRANCHES = {"if_statement", "elif_clause", "else_if_clause", "if_expression", "ternary_expression"}
+_BRANCHES |= {"conditional_expression"}
 _CASES = {"case_clause", "switch_case", "case_statement", "expression_case", "match_arm"}
 _CASES |= {"match_conditional_expression"}
 _ENTRIES = {"pair", "array_element_initializer", "keyed_element", "array"}
@@ -50,6 +51,7 @@ class Answer:
     is_verdict: bool = False
     """The result is a truth value."""
     is_branch: bool = False
+    """It steers the code, rather than being data or refusing the input."""
 
     @property
     def key(self) -> Hashable:
@@ -113,32 +115,45 @@ def special_cases(
 
 
 def _answer(node: Node, names: Names) -> Answer | None:
-    field, kind = node.child_by_field_name, node.type
-    differs = False
-    family: Hashable = node.parent.id if node.parent else None
-    if kind in _BRANCHES or kind == "conditional_expression":
-        parts = children(node)  # Python's conditional expression has no fields: `result if condition else`.
-        condition = field("condition") or parts[1]
-        inputs, result = _matched(condition, names), field("consequence") or field("body") or parts[0]
-        differs = bool(_DIFFERS.search(text(condition))) and not re.search(r"[^!=]==", text(condition))
-        function = next((it.id for it in ancestors(node) if it.type in FUNCTIONS), None) if inputs else None
-        family = function, re.split(r"[=!]=| in ", text(condition))[0].strip("( ")
-    elif kind in _CASES and len(parts := [it for it in children(node) if it.type != "break_statement"]) > 1:
-        inputs, result = [literals(parts[0])], parts[-1]
-    elif kind in _ENTRIES and len(parts := children(node)) == 2 and node.parent and _is_lookup(node.parent):
-        inputs, result = [constant(parts[0], names) or frozenset({text(parts[0]).lower()})], parts[1]
-        if constant(result, names) is None:
-            return Answer(line(node), frozenset({frozenset({text(node)})}), frozenset(), family)
-    elif kind in FUNCTIONS:
+    if node.type in _BRANCHES:
+        return _branch(node, names)
+    if node.type in FUNCTIONS:
         return _fixed_result(node)
-    else:
+    if node.type not in _CASES and node.type not in _ENTRIES:
         return None
-    given = None if differs else constant(result, names)
+    parts = [it for it in children(node) if it.type != "break_statement"]
+    if len(parts) < 2 or not (table := node.parent):
+        return None
+    if node.type in _CASES:
+        return _giving(node, [literals(parts[0])], parts[-1], names, table.id)
+    if len(parts) > 2 or not _is_lookup(table):
+        return None
+    key = constant(parts[0], names) or frozenset({text(parts[0]).lower()})
+    entry = _giving(node, [key], parts[1], names, table.id)
+    return entry and replace(entry, is_branch=False)
+
+
+def _branch(node: Node, names: Names) -> Answer | None:
+    field, parts = node.child_by_field_name, children(node)
+    # Python's `result if condition else other` has no fields.
+    condition = field("condition") or (parts[1] if parts[1:] else None)
+    if not (condition and (inputs := _matched(condition, names))):
+        return None
+    asked = text(condition)
+    function = next((it.id for it in ancestors(node) if it.type in FUNCTIONS), None)
+    family = function, re.split(r"[=!]=| in ", asked)[0].strip("( ")
+    answer = _giving(node, inputs, field("consequence") or field("body") or parts[0], names, family)
+    is_for_the_rest = _DIFFERS.search(asked) and not re.search(r"[^!=]==", asked)
+    return replace(answer, result=None) if answer and is_for_the_rest else answer
+
+
+def _giving(node: Node, inputs: list[Values], result: Node, names: Names, family: Hashable) -> Answer | None:
+    given, code = constant(result, names), text(result).strip("{}; \n").lower()
     # `if n == 0` is a boundary, and `if x == 100: return 100` holds just a constant.
-    telling = frozenset(it for it in inputs if (it - _BOUNDARIES or len(it) > 1) and it != given)
-    is_verdict = text(result).strip("{}; \n").lower().endswith(("true", "false"))
-    is_branch = kind not in _ENTRIES and not re.match(r"\W*(raise|throw)\b", text(result))
-    return Answer(line(node), telling, given, family, is_verdict, is_branch) if telling else None
+    if not (telling := frozenset(it for it in inputs if (it - _BOUNDARIES or len(it) > 1) and it != given)):
+        return None
+    is_verdict, refuses = code.endswith(("true", "false")), code.startswith(("raise ", "throw "))
+    return Answer(line(node), telling, given, family, is_verdict, is_branch=not refuses)
 
 
 def _fixed_result(function: Node) -> Answer | None:
