@@ -85,11 +85,14 @@ def load_provider(provider: str, name: str, settings: Settings) -> Model:
 
 
 def parse(text: str) -> Iterator[Block]:
-    """Text and calls, in their order. `EOFError` means that the text ends inside a block."""
+    """Text and calls, in their order. `EOFError` means that the text ends inside its first block.
+    A later block that is cut off is dropped: small models write on until they are stopped."""
     start = 0
     for found in _CODE.finditer(text):
         if found["fence"] and not found["end"]:
-            raise EOFError
+            if not start:
+                raise EOFError
+            return
         yield from _text(text[start : found.start()])
         yield _call((found["fenced"] or found["tagged"] or "").strip("\n"))
         start = found.end()

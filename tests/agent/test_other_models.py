@@ -78,6 +78,7 @@ def test_an_openai_compatible_server_is_retried_and_priced(rig):
         ("Only words, and\n```diff\n+ a\n```", []),
         ("```python\na\n```\nthen\n```py\nb\n```", ["a", "b"]),
         ("````python\ns = '''\n```\n</code>'''\n````", ["s = '''\n```\n</code>'''"]),
+        ("```python\na\n```\nand on\n```python\nb(", ["a"]),
         ("Thought: go.\n<code>\na\n</code>", ["a"]),
     ],
 )
