@@ -50,7 +50,7 @@ def manager(root: Manifest) -> Manager:
         install = (
             "pnpm install --store-dir /tmp/pnpm --package-import-method copy --config.engine-strict=false"
         )
-        # From version 12 an install script fetches the program itself.
+        # Version 12 is a native program, which an install script puts in place.
         bootstrap = f"{_GLOBAL} --ignore-scripts=false pnpm@{version}"
         return Manager(install, f"{install} --no-frozen-lockfile --ignore-scripts", (bootstrap,))
     if name == "yarn" or (not name and root.has("yarn.lock")):

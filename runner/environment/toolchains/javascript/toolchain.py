@@ -35,6 +35,7 @@ _VARIABLES = {
     "npm_config_update_notifier": "false",
     # Newer versions of pnpm would try to install before each script, and to fetch themselves.
     "pnpm_config_verify_deps_before_run": "false",
+    "pnpm_config_pm_on_fail": "ignore",
     "YARN_NODE_LINKER": "node-modules",
     "YARN_ENABLE_TELEMETRY": "false",
 }
@@ -120,6 +121,7 @@ def _installed(root: Manifest, members: Sequence[Manifest], extras: Sequence[str
         prepare=tuple(needed_builds(root, members)),
         scripts=_scripts(),
         env=_VARIABLES,
+        offline_env={"npm_config_fetch_retries": "0", "pnpm_config_fetch_retries": "0"},
         path=(
             "node_modules/.bin",
             posixpath.normpath(f"{WORKSPACE}/{root.folder}/node_modules/.bin"),

@@ -51,7 +51,7 @@ async function run(files) {
   const said = fs.readFileSync(events, 'utf8');
   const named = (event) =>
     (said.match(new RegExp(`^{"event":"${event}".*}$`, 'gm')) || []).map((line) => JSON.parse(line).file);
-  const listed = named('listed');
+  const listed = [...new Set(named('listed'))];
   const wanted = listed.length ? listed : files || (tool.list ? tool.list(call) : []);
   if (!listed.length) wanted.forEach((file) => emit('listed', { file }));
   emit('exit', { status, hung });
