@@ -122,6 +122,8 @@ HOOKS = """
     ("files", "expected"),
     [
         ({}, {}),
+        ({"requirements-dev.txt": "mypy"}, {"mypy": "mypy shop"}),
+        ({"requirements-dev.txt": "mypy\npre-commit"}, {}),
         ({"mypy.ini": "[mypy]\nstrict = true"}, {"mypy": "mypy shop"}),
         ({"mypy.ini": "[mypy]\nfiles = tests"}, {"mypy": "mypy"}),
         ({"pyrightconfig.json": "{}"}, {"pyright": "pyright"}),

@@ -32,6 +32,7 @@ _CONFIGS = {
     "flake8": (".flake8", "setup.cfg", "tox.ini"),
 }
 _RIVALS: dict[Kind, tuple[str, str]] = {"types": ("mypy", "pyright"), "lint": ("ruff", "flake8")}
+_JOB_RUNNERS = ("pre-commit", "tox", "nox")
 _NOT_A_CHECK = re.compile(
     r"--(?:version|help|verifytypes|createstub|watch|add-noqa|exit-zero|diff|fix-only)\b|^ruff format"
 )
@@ -108,7 +109,11 @@ def _covers(project: Project, arguments: Sequence[str]) -> bool:
 def _use(project: Project, jobs: Sequence[Job], tool: str) -> Use | None:
     if use := _invoked(project, jobs, tool):
         return use
-    return Use(found[0]) if (found := configuration(project, tool)) else _declared(project, tool)
+    if found := configuration(project, tool):
+        return Use(found[0])
+    # Where jobs say what is run, an analyser that none of them runs is left over in a list.
+    scripted = any(job.commands for job in jobs) or any(_declared(project, it) for it in _JOB_RUNNERS)
+    return None if scripted and tool != "pytest" else _declared(project, tool)
 
 
 def _command(project: Project, tool: str, given: Sequence[str]) -> list[str]:
