@@ -5,7 +5,6 @@ import os
 import posixpath
 import re
 import shlex
-import tomllib
 from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 from runner.environment.folders import within
 from runner.environment.toolchain import Index, Needs, Package, inside, recipe
 from runner.environment.toolchains.host import prefixes
+from runner.environment.toolchains.tables import toml_table
 from runner.errors import InputError
 from runner.task.contract import Check, Kind
 from runner.workspace.tree import Tree
@@ -51,7 +51,7 @@ def packages(tree: Tree, folders: Sequence[str], needs: Needs) -> list[Package]:
 
 
 def _is_member(tree: Tree, folder: str, root: str) -> bool:
-    workspace = _toml(tree.text(inside(root, "Cargo.toml"))).get("workspace")
+    workspace = toml_table(tree.text(inside(root, "Cargo.toml"))).get("workspace")
     if not isinstance(workspace, dict) or not within(folder, root):
         return False
     excluded = workspace.get("exclude")
@@ -61,7 +61,9 @@ def _is_member(tree: Tree, folder: str, root: str) -> bool:
 
 def _package(tree: Tree, folder: str) -> Package:
     origin, lock = inside(folder, "Cargo.toml"), inside(folder, "Cargo.lock")
-    manifests = {path: _toml(tree.text(path)) for path in tree.matching("Cargo.toml") if within(path, folder)}
+    manifests = {
+        path: toml_table(tree.text(path)) for path in tree.matching("Cargo.toml") if within(path, folder)
+    }
     locked = re.findall(r'name = "(.*)"\nversion = "(.*)"\nsource = "(.*)"', tree.text(lock))
     declared = {path: _declared(manifest) for path, manifest in manifests.items()}
     declared[lock] = json.dumps(locked) if locked else ""
@@ -135,13 +137,6 @@ def _unversioned(value: object) -> object:
     return {key: _unversioned(it) for key, it in value.items() if key != "version" or "path" not in value}
 
 
-def _toml(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError):
-        return {}
-
-
 def system(tree: Tree, packages: Sequence[Package]) -> System:
     names = ("rust-toolchain.toml", "rust-toolchain")
     pins = "\n".join(
@@ -158,7 +153,7 @@ def _host_toolchain(channel: str | None) -> tuple[Path, ...]:
     home = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
     if not (home / "settings.toml").is_file():
         return prefixes("rustc")
-    default = _toml((home / "settings.toml").read_text()).get("default_toolchain", "stable")
+    default = toml_table((home / "settings.toml").read_text()).get("default_toolchain", "stable")
     installed = (
         found for name in (channel, default) if name for found in sorted(home.glob(f"toolchains/{name}*"))
     )

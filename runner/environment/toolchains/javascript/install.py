@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.environment.toolchain import Index, inside
-from runner.environment.toolchains.javascript.manifest import DEPENDENCY_FIELDS, Manifest, json_table
+from runner.environment.toolchains.javascript.manifest import DEPENDENCY_FIELDS, Manifest
+from runner.environment.toolchains.tables import json_table
 from sandboxes.protocol import DEPENDENCIES
 
 HOME = f"{DEPENDENCIES}/node"

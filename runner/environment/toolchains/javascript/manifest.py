@@ -1,6 +1,5 @@
 """A `package.json`, and the workspace that it may head."""
 
-import json
 import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from runner.environment.toolchain import inside
+from runner.environment.toolchains.tables import json_table
 from runner.workspace.tree import Tree
 
 DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
@@ -90,15 +90,6 @@ class Manifest:
         return "*" in path or bool(
             self.has(path, f"{stem}.js", f"{stem}.ts", f"{path}/index.js", f"{path}/index.ts")
         )
-
-
-def json_table(text: str) -> dict[str, Any]:
-    """Empty unless the text is a JSON object."""
-    try:
-        table = json.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-    return table if isinstance(table, dict) else {}
 
 
 def _leaves(value: object) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import Any
 from runner.environment.folders import below
 from runner.environment.toolchain import Index, Needs, Package, inside, recipe
 from runner.environment.toolchains.host import prefixes
-from runner.environment.toolchains.javascript.manifest import json_table
+from runner.environment.toolchains.tables import json_table
 from runner.errors import InputError
 from runner.task.contract import Check, Kind
 from runner.workspace.tree import Tree
