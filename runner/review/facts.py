@@ -55,6 +55,7 @@ def findings(result: Result) -> list[Fact]:
     untested, survivors = result.strength.untested, result.strength.survivors
     lines = [f"{path}: {some(ranges(numbers), 12)}" for path, numbers in (untested or {}).items() if numbers]
     mutants = [f"{each.path}:{each.line}: {unnoticed(each)}" for each in survivors or ()]
+    lines += [f"{path}: could not be measured" for path in result.strength.unmeasured]
     coverage = ["The tests run every changed line."] if untested is not None and not lines else []
     noticed = result.strength.mutants - len(mutants)
     mutation = [f"The tests noticed {noticed} of {count(result.strength.mutants, 'mutant')}."]

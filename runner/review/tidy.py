@@ -65,6 +65,8 @@ def clean_up(older_than: float | None, *, caches: bool, dry_run: bool) -> None:
                     chores = _everything(folder) if old else _leftovers(folder, branch_too=_landed(row))
                     done += _do(chores, dry_run=dry_run)
     done += _do(_strays(), dry_run=dry_run)
+    if caches:
+        done += _do(_caches(), dry_run=dry_run)
     if not dry_run:
         done += _sweep(caches=caches)
     if not done:
@@ -154,6 +156,16 @@ def _owner(checkout: Path) -> str | None:
 def _is_a_worktree(checkout: Path) -> bool:
     pointer = checkout / "workspace/.git"
     return pointer.is_file() and pointer.stat().st_size > 0
+
+
+def _caches() -> Iterator[Chore | Kept]:
+    """All of these are made again on demand, but a live run has some of them mounted."""
+    if any(map(is_live, run_folders())):
+        yield Kept("the cached baselines and histories", "a run is still going")
+        return
+    for folder in map(home, ("baselines", "histories", "environments", "doctor", "executors")):
+        if any(folder.iterdir()):
+            yield Chore(f"the cache {folder}", partial(folders.remove, folder))
 
 
 def _sweep(*, caches: bool) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from runner.evaluator.harness.roles import HOOKS, TEST_FILES
+from runner.evaluator.harness.names import HOOKS, TEST_FILES
 from runner.record import events
 from runner.record.atif import said
 from runner.record.log import Record
