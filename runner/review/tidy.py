@@ -12,7 +12,7 @@ from runner.errors import InputError, RunError
 from runner.home import home
 from runner.record.events import Saved, Started
 from runner.record.log import Record
-from runner.record.runs import find_run
+from runner.record.runs import find_run, is_live, run_folders
 from runner.review.rows import Row, settle, stored_rows
 from runner.review.screen import Line, Screen
 from runner.review.standing import NOT_ON_USERS_BRANCHES, read_decision
