@@ -19,6 +19,14 @@ function split(args, option) {
 }
 const without = (args, flag) => args.filter((arg) => !flag.test(arg));
 
+/** Vite 6 refuses files outside the repo, but leaves those in any `node_modules` to Node. */
+function asDependency(name) {
+  const copy = `${fs.mkdtempSync(here('copy-'))}/node_modules/${name}`;
+  fs.mkdirSync(path.dirname(copy));
+  fs.copyFileSync(here(name), copy);
+  return copy;
+}
+
 const vitest = {
   isolates: true,
   args: ({ args }, files) => [
@@ -26,7 +34,7 @@ const vitest = {
     '--run',
     // Any reporter on the command line replaces the default one.
     '--reporter=default',
-    `--reporter=${here('vitest-reporter.mjs')}`,
+    `--reporter=${asDependency('vitest-reporter.mjs')}`,
     ...(files || []).map((file) => path.relative('.', file)),
   ],
 };

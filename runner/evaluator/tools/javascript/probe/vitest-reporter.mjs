@@ -1,7 +1,7 @@
 // The hooks changed in versions 3 and 4. The state that they announce did not, so each only reads it.
 import { createRequire } from 'node:module';
 
-// Vitest takes this module through Vite, which would spoil CommonJS files that it imports.
+// This module runs from a copy, so it finds the others from the run's own folder.
 const require = createRequire(process.env.RUNNER_EVENTS);
 const { emit, describe } = require('../events.cjs');
 const { literal } = require('../tools.cjs');
