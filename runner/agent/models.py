@@ -114,7 +114,7 @@ def choose_model(
 
 def _provided(provider: str, name: str, settings: Settings) -> ModelSource:
     if not find_spec(PROVIDERS[provider]):
-        raise InputError(f"The model {provider}:{name} needs runner installed with its `{provider}` extra.")
+        raise InputError(f"The model {provider}:{name} needs the package {PROVIDERS[provider]}. Install it.")
     if provider == "openai" and not (settings.endpoint or any(map(os.environ.get, _OPENAI_VARIABLES))):
         raise InputError(f"openai:{name} needs OPENAI_API_KEY, or RUNNER_ENDPOINT for a server of your own.")
     return ModelSource(f"{provider}:{name}", partial(_from_provider, provider, name, settings))
