@@ -19,7 +19,7 @@ def main() -> None:
     misses = 0
     print("| Sandbox | Task | Model | Verdict |\n|---|---|---|---|")
     for sandbox in sys.argv[1:] or ("docker", "bubblewrap"):
-        command = [RUNNER, "validate", SUITE, "--sandbox", sandbox, "--jobs", "2", "--json"]
+        command = [str(RUNNER), "validate", str(SUITE), "--sandbox", sandbox, "--jobs", "2", "--json"]
         for trial in json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)[
             "trials"
         ]:

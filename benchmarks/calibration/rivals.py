@@ -8,9 +8,9 @@ from pathlib import Path
 from shlex import quote
 
 from junitparser import JUnitXml
-from runner.environment.environment import Environment
 
 from benchmarks.calibration.changes import Change, Reference
+from runner.environment.environment import Environment
 from runner.errors import RunError
 from runner.job import Job, open_job
 from runner.request import Request

@@ -66,7 +66,18 @@ def _trial(
     first: object = (),
     mend: Callable[[], None] | None = None,
 ) -> Trial:
-    command = [RUNNER, "run", name, "--repo", repo, "--sandbox", "docker", "--max-time", "20", "--json"]
+    command = [
+        str(RUNNER),
+        "run",
+        name,
+        "--repo",
+        str(repo),
+        "--sandbox",
+        "docker",
+        "--max-time",
+        "20",
+        "--json",
+    ]
     home, progress = Path(os.environ["RUNNER_HOME"]), ""
     with (
         MessagesServer(TURNS, first=first, delay=0.3) as server,

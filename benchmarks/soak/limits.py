@@ -41,7 +41,7 @@ def trials(folder: Path) -> Iterator[Trial]:
     }
     for name, args in cases.items():
         began = time.monotonic()
-        capped = ["sh", "-c", f'ulimit -d {MEMORY_KB}; RUNNER_DISK=500MB exec "$@"', "sh", RUNNER]
+        capped = ["sh", "-c", f'ulimit -d {MEMORY_KB}; RUNNER_DISK=500MB exec "$@"', "sh", str(RUNNER)]
         done = subprocess.run(
             [*capped, *args, "--repo", repo, "--json"], capture_output=True, text=True, timeout=5 * SECONDS
         )

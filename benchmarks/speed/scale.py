@@ -52,13 +52,14 @@ def _sized_repo(path: Path, times: int) -> Path:
     files = {f"data/{number % 100}/{number}.txt": f"{number}\n" for number in range(1000 * times)}
     old = f"import pytest\n@pytest.mark.parametrize('n', range({500 * times}))\n"
     old += "def test_old(n):\n    assert n >= 0\n"
-    return make_repo(
+    make_repo(
         path,
         files
         | {"pyproject.toml": MANIFEST, "calc.py": RIGHT.replace("+", "-"), "tests/test_old.py": old}
         | {"debt.py": "".join(f"import unused_{number}\n" for number in range(100 * times))}
         | {"tests/test_add.py": "from calc import add\ndef test_add():\n    assert add(1, 2) == 3\n"},
     )
+    return path
 
 
 def _verify(path: Path) -> Row:

@@ -114,7 +114,7 @@ def _quick_commands() -> list[Row]:
     commands = ((RUNNER, "--help"), (RUNNER, "list"), (PEERS / "bin/mini", "--help"))
     usage, listing, mini = interleaved(
         11, *(lambda command=command: (timed(*command).seconds,) for command in commands)
-    )  # type: ignore[misc]
+    )
     return [
         Row("--help", usage[0], mini[0], "mini-swe-agent", 0.5),
         Row(f"list with {STORED_RUNS:,} runs", listing[0], mini[0], "mini-swe-agent's --help", 1),

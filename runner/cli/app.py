@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, NoReturn
 
@@ -13,7 +14,7 @@ import typer
 from runner.cli import batch, branches, doctor, review, run, watch
 from runner.errors import InputError, explain
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
     "verify": run.verify,
     "continue": run.resume,

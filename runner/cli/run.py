@@ -104,7 +104,8 @@ def verify(
     """
     from runner.request import Request
     from runner.review.live import live_view
-    from runner.task.reading import Task, read_task
+    from runner.task.reading import read_task
+    from runner.task.task import Task
     from runner.verify import verify
 
     for file in filter(None, (markdown, junit)):
