@@ -23,6 +23,7 @@ STREAM_SECONDS = 1800
 _TIMEOUT = httpx2.Timeout(300, connect=10)
 _THINKING_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000, "xhigh": 24_000, "max": 32_000}
 _PASSING_TYPES = {"overloaded_error", "api_error", "rate_limit_error", "timeout_error", None}
+_STALE = r"different conversation|signature.*thinking|thinking.*cannot be modified"
 _WAYS_FORWARD = {
     401: " Check ANTHROPIC_API_KEY.",
     404: " Check the model's id and the endpoint.",
@@ -43,7 +44,7 @@ class MessagesModel(AgentModel):
         try:
             return self._stream(request)
         except anthropic.APIStatusError as error:
-            raise _classify(error, self._client.api_key) from None
+            raise _classify(error, self._client.api_key or self._client.auth_token) from None
         except anthropic.APIConnectionError as error:
             host = self._client.base_url.netloc.decode()
             raise Unavailable(f"The connection to {host} failed: {error.__cause__ or error}.") from None
@@ -137,7 +138,7 @@ def _classify(error: anthropic.APIStatusError, key: str | None) -> RunError:
     if status == 413 or (status in (200, 400) and re.search(OVERFLOW, said)):
         maximum = re.search(r"> (\d+)", said)
         return Overflow(cause, int(maximum[1]) if maximum else None)
-    if status == 400 and re.search(r"different conversation|signature.*thinking", said):
+    if status == 400 and re.search(_STALE, said):
         return StaleHistory(cause)
     # An error inside a stream comes with the status of the stream's start.
     passing = error.type in _PASSING_TYPES if status == 200 else may_pass(status)

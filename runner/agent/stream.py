@@ -41,7 +41,9 @@ class StreamedMessage:
         blocks = {index: dict(block) for index, block in self._blocks.items()}
         for (index, name), pieces in self._pieces.items():
             text = "".join(pieces)
-            if name != "partial_json":
+            if name == "signature":
+                blocks[index][name] = pieces[-1]
+            elif name != "partial_json":
                 blocks[index][name] = (blocks[index].get(name) or "") + text
             elif text:
                 blocks[index]["input"] = _arguments(text)

@@ -11,7 +11,9 @@ import pytest
 
 from runner.agent import retries
 from runner.agent.claude import parameters
+from runner.agent.exchange import StaleHistory
 from runner.agent.models import choose_model
+from runner.agent.stream import StreamedMessage
 from runner.agent.workbench import Submission
 from runner.errors import InputError, RunError
 from runner.record.events import Action, Turn
@@ -154,6 +156,29 @@ def test_what_waiting_cannot_mend_is_not_retried(serve, failure, said):
 def test_a_server_that_cannot_stream_serves_too(serve):
     server = serve(lambda request: request.pop("stream") and Says("Whole."))
     assert source(server).ask("Be brief.", "Hello").text == "Whole."
+
+
+def test_a_signature_comes_whole_and_replaces_the_one_at_the_start():
+    message, thought = StreamedMessage(), {"type": "thinking", "thinking": "", "signature": "signed"}
+    message.add({"type": "content_block_start", "index": 0, "content_block": thought})
+    delta = {"type": "signature_delta", "signature": "signed"}
+    message.add({"type": "content_block_delta", "index": 0, "delta": delta})
+    message.add({"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": "Hi"}})
+    assert message.blocks()[0] == thought
+
+
+def test_thinking_that_differs_from_what_was_returned_is_stale(serve):
+    said = "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified."
+    with pytest.raises(StaleHistory):
+        source(serve([Fails(400, "invalid_request_error", said)])).ask("Be brief.", "Hello")
+
+
+@pytest.mark.parametrize("variable", ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"])
+def test_a_key_that_the_service_quotes_is_not_shown(serve, monkeypatch, variable):
+    monkeypatch.setenv(variable, "dummy-for-this-test")
+    server = serve([Fails(401, "authentication_error", "Unknown: dummy-for-this-test")])
+    with pytest.raises(RunError, match=r"Unknown: \[the key\]"):
+        source(server).ask("Be brief.", "Hello")
 
 
 def test_a_damaged_key_is_refused_without_being_shown(monkeypatch):
