@@ -54,7 +54,7 @@ def public(indexes: Iterable[Index]) -> dict[str, str]:
 
 def access(indexes: Sequence[Index], settings: Settings | None = None) -> Access:
     """With `settings`, it holds what they grant to set-up."""
-    proxies = Index({name: os.environ[name] for name in _PROXIES if os.environ.get(name)})
+    proxies = Index({name: _with_scheme(os.environ[name]) for name in _PROXIES if os.environ.get(name)})
     env = public([proxies, *indexes])
     private = {name: value for index in indexes for name, value in index.credentials.items()}
     logins = {name: value for index in (proxies, *indexes) for name, value in index.variables.items()}
@@ -71,6 +71,11 @@ def access(indexes: Sequence[Index], settings: Settings | None = None) -> Access
     files = {CERTIFICATES: bundle} if (bundle := _certificates()) else {}
     trust = dict.fromkeys(_BUNDLE_VARIABLES, CERTIFICATES) if bundle else {}
     return Access(trust | env | secrets, files, tuple(sorted(spellings)), withheld)
+
+
+def _with_scheme(proxy: str) -> str:
+    """Tools take `user:password@host` for an HTTP proxy, and a login is found only in a URL."""
+    return f"http://{proxy}" if "@" in proxy and "://" not in proxy else proxy
 
 
 def _named_secrets(names: Iterable[str]) -> dict[str, str]:

@@ -114,7 +114,8 @@ def test_a_granted_secret_must_be_set():
         access([], Settings(grants=["setup-secret:NOT_SET"]))
 
 
-def test_the_hosts_folders_are_dropped_and_its_logins_wait_for_the_grant(monkeypatch, tmp_path):
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_the_hosts_folders_are_dropped_and_its_logins_wait_for_the_grant(monkeypatch, tmp_path, scheme):
     (tmp_path / "pip.conf").write_text(
         "[global]\nextra-index-url = file:///a http://extra.test/b\nfind-links = /c"
     )
@@ -122,7 +123,7 @@ def test_the_hosts_folders_are_dropped_and_its_logins_wait_for_the_grant(monkeyp
         "machine extra.test login me password word\nmachine other.test password no"
     )
     monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
-    monkeypatch.setenv("HTTPS_PROXY", "http://me:word@proxy.test:1")
+    monkeypatch.setenv("HTTPS_PROXY", f"{scheme}me:word@proxy.test:1")
 
     def chosen(settings):
         env = access([index()], settings).env
