@@ -1,6 +1,6 @@
 """Set-up: from a plan to an environment, through the caches."""
 
-import posixpath
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -79,9 +79,10 @@ def set_up(
 
 def _granted_files(root: Path, settings: Settings) -> dict[str, bytes]:
     files = {}
-    for name in map(posixpath.normpath, settings.granted("file")):
-        if name.split("/")[0] in ("", "..", ".git"):
-            raise InputError(f"The grant file:{name} must name a file in the repo, from its root.")
+    for name in (os.path.relpath(root / given, root) for given in settings.granted("file")):
+        # The repo may have committed a link by that name, which leads anywhere on the host.
+        if os.path.relpath(os.path.realpath(root / name), root).split("/")[0] in ("..", ".git"):
+            raise InputError(f"The grant file:{name} must name a file in the repo, and no link out of it.")
         if not (root / name).is_file():
             raise InputError(f"The grant file:{name} names no file in {root}.")
         if (root / name).stat().st_size > _MAX_GRANTED_FILE:

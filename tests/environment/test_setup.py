@@ -134,6 +134,8 @@ def test_a_granted_file_is_there_and_in_no_snapshot(bench):
         assert run.files.snapshot() == repo.tree.id
     write(repo.path, {"conf/.env": "A=2"})
     assert repo.set_up(grants=["file:conf/.env"], env={"MODE": "test"}).key != environment.key
-    for name in ("missing", "../outside", "/etc/hostname"):
-        with pytest.raises(InputError, match=name):
+    write(repo.path.parent, {"outside": "A=3"})
+    (repo.path / "link").symlink_to("../outside")
+    for name in ("missing", "../outside", str(repo.path.parent / "outside"), "link", ".git/config"):
+        with pytest.raises(InputError, match=name.rpartition("/")[2]):
             repo.set_up(grants=[f"file:{name}"])
