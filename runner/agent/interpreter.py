@@ -43,7 +43,8 @@ class Interpreter(PythonExecutor):
         self._turn, self._effects, self._long_outputs = 0, _Effects(), 0
         self.dependency_gate = Gate(
             "add_dependency",
-            "Install a package once this call ends, if the task needs it. Declare it in the manifest too.",
+            "Install a package once this call ends, if the task needs it. Declare it in the manifest too, "
+            "and keep it there when the verdict asks for a person to review that.",
             {"package": "string"},
             lambda arguments: self._want_package(**arguments),
         )

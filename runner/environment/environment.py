@@ -71,6 +71,8 @@ class Environment:
 
     def adding(self, package: str) -> "Environment":
         """With one more dependency. `InputError` if that is not a package's name."""
+        if self.plan.setup == ():
+            raise InputError("This repo's `setup` is empty, so nothing can be installed.")
         plan = self.plan.again(self.tree, package)
         if (language := plan.needs.packages[-1].partition(":")[0]) not in plan.languages:
             raise InputError(f"This repo has no {language} package to add {package!r} to.")

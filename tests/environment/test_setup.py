@@ -97,6 +97,11 @@ def test_adding_a_package_and_setting_up_a_candidate_leave_the_first_environment
             assert run("pip freeze -q") == expected
 
 
+def test_nothing_can_be_added_where_set_up_is_off(bench):
+    with pytest.raises(InputError, match="`setup` is empty"):
+        bench({"requirements.txt": ""}).set_up(setup=[]).adding("mdurl")
+
+
 def test_packages_whose_pins_conflict_each_get_their_own(bench):
     test = "import mdurl\ndef test_pin(): assert mdurl.__version__ == '0.1.%d'"
     files = {f"p{n}/requirements.txt": f"mdurl==0.1.{n}" for n in (1, 2)}
