@@ -1,9 +1,7 @@
 """The versions that a lock file pins, and the places that a project takes its dependencies from."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from packaging.utils import canonicalize_name
@@ -11,6 +9,7 @@ from packaging.utils import canonicalize_name
 from runner.environment.toolchains.python.poetry import location
 from runner.environment.toolchains.python.requirements import Listed
 from runner.environment.toolchains.python.source import Source, dig, strings, table, tables
+from runner.environment.toolchains.tables import json_table
 
 _LOCKS = {"uv.lock": "package", "poetry.lock": "package", "pdm.lock": "package", "pylock.toml": "packages"}
 
@@ -23,8 +22,7 @@ def locked(source: Source) -> list[Listed]:
                 return [
                     Listed(folder.path(name), "constraints", tuple(_pins(tables(folder.toml(name), key))))
                 ]
-    with suppress(ValueError):
-        lock = json.loads(source.text("Pipfile.lock"))
+    if lock := json_table(source.text("Pipfile.lock")):
         entries = {**table(lock, "develop"), **table(lock, "default")}
         pins = (name + version for name in entries for version in strings(entries, name, "version"))
         return [Listed(source.path("Pipfile.lock"), "constraints", tuple(pins))]

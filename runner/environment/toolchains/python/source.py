@@ -2,7 +2,6 @@
 
 import configparser
 import re
-import tomllib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,10 +10,12 @@ from typing import Any
 
 from runner.environment.folders import below
 from runner.environment.toolchain import inside
+from runner.environment.toolchains.tables import toml_table
 from runner.workspace.tree import Tree
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 _MAX_BYTES = 16 * 2**20
+_toml = lru_cache(maxsize=64)(toml_table)
 
 
 @dataclass(frozen=True)
@@ -96,14 +97,6 @@ def strings(value: Any, *keys: str) -> list[str]:
     items = found.splitlines() if isinstance(found, str) else found
     listed = items if isinstance(items, list | tuple | set) else ()
     return [item.strip() for item in listed if isinstance(item, str) and item.strip()]
-
-
-@lru_cache(maxsize=64)
-def _toml(text: str) -> Mapping[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError):
-        return {}
 
 
 @lru_cache(maxsize=64)
