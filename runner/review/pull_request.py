@@ -6,9 +6,10 @@ import subprocess
 import sys
 
 from runner.errors import InputError, RunError
-from runner.record.events import Started
+from runner.record.events import Attempt, Saved, Started
 from runner.review.exports import inline, markdown
 from runner.review.live import confirm
+from runner.review.merging import is_ancestor
 from runner.review.parts import claim
 from runner.review.screen import Line, Screen
 from runner.review.standing import Decision
@@ -27,7 +28,7 @@ def open_pull_request(run: StoredRun, remote: str, base: str | None, *, ask: boo
             raise InputError(f"{repo.root} has no remote named {remote}. Add it, or name one with --remote.")
         if not shutil.which("gh"):
             raise InputError("Opening a pull request needs GitHub's gh command. Install it and log in.")
-        _refuse_secrets(run, repo)
+        _refuse_secrets(run, repo, tip)
         earlier = run.decision if run.decision and run.decision.state == "proposed" else None
         if ask and not confirm(_question(run, repo, remote, again=bool(earlier))):
             raise InputError("Nothing was pushed. Where nobody can answer, pass --yes.")
@@ -73,12 +74,25 @@ def _question(run: StoredRun, repo: Repo, remote: str, *, again: bool) -> str:
     return f"{warning if yours else ''}Push {run.result.branch} to {remote}, and {action}?"
 
 
-def _refuse_secrets(run: StoredRun, repo: Repo) -> None:
+def _refuse_secrets(run: StoredRun, repo: Repo, tip: str) -> None:
+    """The record lacks their values. It shows that a commit holds none by a verdict, which a secret would
+    have made `fail`, or by a saved patch that is all text and has nothing masked."""
+    if not run.has_secrets:
+        return
+    clear = {each.tree for each in run.record.all(Attempt) if each.recorded.verdict in ("pass", "review")}
     with Store(run.folder / "git", repo) as store:
-        if run.has_secrets and store.diff(run.contract.base, run.tree, "--binary") != run.patch():
+        if store.diff(run.contract.base, run.tree, "--binary") != run.patch():
             raise InputError(
                 f"The commit of run {run.id} holds a secret that you granted, so it is not pushed."
             )
+        if all(file.added is not None for file in run.result.files):
+            clear.add(run.tree)
+        for saved in run.record.all(Saved):
+            if saved.commit and saved.tree not in clear and is_ancestor(store, saved.commit, tip):
+                raise InputError(
+                    f"The commit {saved.commit[:10]} may hold a secret that you granted, so nothing is "
+                    f"pushed. If it holds none, push {run.result.branch} yourself."
+                )
 
 
 def _address(repo: Repo, remote: str) -> str:

@@ -203,12 +203,32 @@ def test_a_second_pr_replaces_only_its_own_push(repo, remote, gh_calls):
     assert git(remote, "rev-parse", branch) == theirs
 
 
-def test_pr_pushes_no_granted_secret(repo, remote, gh_calls):
-    play = Play(files={"a.py": "KEY = 'hunter2'\n"}, judgement=judged("fail"))
-    run = make_run(repo, play, grants=("secret:KEY",), secrets={"KEY": "hunter2"})
-    with pytest.raises(InputError, match="holds a secret"):
+@pytest.mark.parametrize(("content", "said"), [("KEY = 'hunter2'\n", "holds"), ("\0hunter2", "may hold")])
+def test_pr_pushes_no_granted_secret(repo, remote, gh_calls, content, said):
+    run = run_with_a_secret(repo, content)
+    with pytest.raises(InputError, match=f"{said} a secret"):
         open_pull_request(run, "origin", None, ask=False)
     assert not branches(remote)
+    open_pull_request(harmless := run_with_a_secret(repo, "KEY = None\n"), "origin", None, ask=False)
+    assert branches(remote) == {harmless.result.branch}
+
+
+def test_pr_pushes_no_secret_that_a_later_commit_took_out(repo, remote, gh_calls):
+    run = run_with_a_secret(repo, "KEY = 'hunter2'\n")
+    git(repo, "switch", run.result.branch)
+    tip = commit(repo, {"a.py": "KEY = None\n"})
+    with Record(run.folder) as record:
+        record.add(Saved(tree=git(repo, "rev-parse", "HEAD^{tree}"), commit=tip, files=run.result.files))
+    patch = git(repo, "diff-tree", "--binary", "main", tip) + "\n"
+    (run.folder / "diff.patch").write_text(patch)
+    with pytest.raises(InputError, match=f"{run.result.commit[:10]} may hold a secret"):
+        open_pull_request(StoredRun(run.folder), "origin", None, ask=False)
+    assert not branches(remote)
+
+
+def run_with_a_secret(repo, content):
+    play = Play(files={"a.py": content}, judgement=judged("fail"))
+    return make_run(repo, play, grants=("secret:KEY",), secrets={"KEY": "hunter2"})
 
 
 def test_discard_takes_the_run_and_its_branch_but_no_commit_of_the_users(repo):
