@@ -24,9 +24,9 @@ from tests.support.runs import FILES, FIX
 PEERS = Path(__file__).parents[2] / ".bench/peers"
 DRIVER = (PEERS / "bin/python", Path(__file__).with_name("peer_driver.py"))
 TURNS, TASKS, JOBS, STORED_RUNS = 20, 32, 4, 5000
-OUR_TURNS = [*["print(1)"] * (TURNS - 2), FIX, "submit('Done')"]
+OUR_TURNS = [*(f"print({turn})" for turn in range(TURNS - 2)), FIX, "submit('Done')"]
 MINI_TURNS = [
-    *["python3 -c 'print(1)'"] * (TURNS - 2),
+    *(f"python3 -c 'print({turn})'" for turn in range(TURNS - 2)),
     f'python3 -c "{FIX}"',
     "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT",
 ]
