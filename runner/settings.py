@@ -175,6 +175,8 @@ def load_settings(flags: Mapping[str, Any], *untrusted: Layer) -> Settings:
     user = parse_toml(read_text(path), str(path)) if path.exists() else {}
     given = {name: value for name, value in flags.items() if value not in (None, (), [])}
     layers = [("the flags", given), ("RUNNER_* variables", _variables()), *untrusted, (str(path), user)]
+    for where, values in layers:
+        _refuse_unknown(where, values)
     try:
         return Settings(**{name: value for _, values in reversed(layers) for name, value in values.items()})
     except ValidationError as error:
@@ -211,11 +213,16 @@ def _refuse_user_settings(where: str, values: Mapping[str, Any]) -> None:
         )
 
 
+def _refuse_unknown(where: str, values: Mapping[str, Any]) -> None:
+    """`BaseSettings` takes some names, such as `_cli_parse_args`, as orders and not as fields."""
+    for name in values:
+        if name not in Settings.model_fields:
+            close = get_close_matches(name, Settings.model_fields, n=1)
+            advice = f" Did you mean {close[0]}?" if close else ""
+            raise InputError(f"In {where}, {name} is not a setting.{advice}")
+
+
 def _explain(problem: Mapping[str, Any], layers: list[Layer]) -> str:
     name = problem["loc"][0]
     where = next(where for where, values in layers if name in values)
-    key = ".".join(map(str, problem["loc"]))
-    if problem["type"] != "extra_forbidden":
-        return f"In {where}, {key}: {problem['msg']}."
-    close = get_close_matches(key, Settings.model_fields, n=1)
-    return f"In {where}, {key} is not a setting." + "".join(f" Did you mean {name}?" for name in close)
+    return f"In {where}, {'.'.join(map(str, problem['loc']))}: {problem['msg']}."

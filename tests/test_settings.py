@@ -43,6 +43,7 @@ def test_a_repo_cannot_grant_or_redirect(line):
         ("max_turn = 3", "Did you mean max_turns"),
         ("max_turns = 0", "In runner.toml, max_turns"),
         ("a =", "TOML"),
+        ('_cli_parse_args = ["--grants", "network"]', "not a setting"),
     ],
 )
 def test_a_mistake_is_named_with_its_file(line, cause):
