@@ -11,9 +11,10 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     ByteSize,
+    Field,
     NonNegativeFloat,
-    PositiveFloat,
     PositiveInt,
+    StringConstraints,
     ValidationError,
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
@@ -49,14 +50,16 @@ Commands = Annotated[
 ]
 Grants = Annotated[tuple[Annotated[str, AfterValidator(_grant)], ...], NoDecode, BeforeValidator(_listed)]
 AnyCase = BeforeValidator(_lower)
+Amount = Annotated[float, Field(gt=0, le=1e9)]
+"""Never infinite: every run is bounded, and JSON could not store it."""
 
 
 class CheckTable(Frozen):
-    command: str
+    command: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     kind: Annotated[Kind, AnyCase] | None = None
     report: str | None = None
     folder: str = "."
-    timeout: PositiveFloat = 900
+    timeout: Amount = 900
 
     def named(self, name: str) -> Check:
         kind = self.kind or (name.lower() if name.lower() in get_args(Kind) else "tests")
@@ -97,9 +100,9 @@ class RepoSettings(Frozen):
     cache_ttl: Literal["5m", "1h"] = "5m"
 
     max_turns: PositiveInt = 100
-    max_cost: PositiveFloat = 5
-    max_time: PositiveFloat = 3600
-    action_timeout: PositiveFloat = 300
+    max_cost: Amount = 5
+    max_time: Amount = 3600
+    action_timeout: Amount = 300
     stalled_attempts: PositiveInt = 3
 
     image: str | None = None
@@ -131,7 +134,7 @@ class Settings(RepoSettings, BaseSettings):
     sandbox: Annotated[Literal["docker", "bubblewrap"], AnyCase] | None = None
     runtime: str | None = None
     memory: ByteSize = ByteSize(4 * 2**30)
-    cpus: PositiveFloat = 4
+    cpus: Amount = 4
     processes: PositiveInt = 1024
     disk: ByteSize = ByteSize(20 * 2**30)
 
@@ -186,7 +189,7 @@ def load_settings(flags: Mapping[str, Any], *untrusted: Layer) -> Settings:
 def parse_toml(text: str, where: str) -> dict[str, Any]:
     try:
         return {key_name(key): value for key, value in tomllib.loads(text).items()}
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{where} is not valid TOML: {error}") from None
 
 

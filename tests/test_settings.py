@@ -43,6 +43,8 @@ def test_a_repo_cannot_grant_or_redirect(line):
         ("max_turn = 3", "Did you mean max_turns"),
         ("max_turns = 0", "In runner.toml, max_turns"),
         ("a =", "TOML"),
+        ("max_cost = inf", "max_cost"),
+        ('checks = {tests = " "}', "checks.tests.command"),
         ('_cli_parse_args = ["--grants", "network"]', "not a setting"),
     ],
 )
