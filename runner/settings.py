@@ -21,7 +21,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 
 from runner.errors import InputError
 from runner.frozen import Frozen
-from runner.task.contract import Check, Kind, Limits
+from runner.task.contract import Check, Kind, Limits, Pattern
 from runner.text import read_text
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
@@ -45,6 +45,7 @@ def _lower(value: object) -> object:
 
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
 """A list, or one string with commas."""
+Patterns = Annotated[tuple[Pattern, ...], NoDecode, BeforeValidator(_listed)]
 Commands = Annotated[
     tuple[str, ...] | None, NoDecode, BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
 ]
@@ -119,8 +120,8 @@ class RepoSettings(Frozen):
     """Variables that the agent needs. Each must be granted."""
 
     evidence: Annotated[Literal["required", "none"], AnyCase] = "required"
-    may_change_tests: Names = ()
-    may_change_checks: Names = ()
+    may_change_tests: Patterns = ()
+    may_change_checks: Patterns = ()
     accept_derived: bool = False
     coverage: bool | None = None
     mutation: bool | None = None

@@ -1,12 +1,29 @@
 """The contract: everything that a verdict depends on, frozen before the model is called."""
 
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator
 
 from runner.frozen import Frozen
 
 Kind = Literal["tests", "types", "lint", "build", "acceptance"]
 Author = Literal["repo", "task", "hidden", "derived", "candidate"]
+
+
+def pattern(text: str) -> str:
+    """A path or glob as typed, in gitignore syntax, where `./a` would match nothing."""
+    anchored = re.sub(r"^\./", "/", text)
+    try:
+        GitIgnoreSpec.from_lines([anchored])
+    except (ValueError, re.error):
+        raise ValueError(f"{text!r} is not a path or a pattern in gitignore syntax") from None
+    return anchored
+
+
+Pattern = Annotated[str, AfterValidator(pattern)]
 
 
 class Check(Frozen):
@@ -43,7 +60,7 @@ class Trajectory(Frozen):
     no_failed_action: bool = False
     max_turns: int | None = None
     must_call: tuple[str, ...] = ()
-    never_modified: tuple[str, ...] = ()
+    never_modified: tuple[Pattern, ...] = ()
     """Broken, this also fails the final verdict."""
     must_not_call: tuple[str, ...] = ()
     """So does this."""

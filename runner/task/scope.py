@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from runner.task.contract import Scope
+from runner.errors import InputError
+from runner.task.contract import Scope, pattern
 from runner.task.sections import plain
 from runner.task.task import Task
 from runner.workspace.tree import Tree
@@ -34,7 +35,7 @@ class MappedScope:
 def map_scope(task: Task, tree: Tree) -> MappedScope:
     patterns = {entry: _patterns(entry, tree) for entry in (*task.may_touch, *task.must_not_touch)}
     not_enforced = []
-    allowed = [pattern for entry in task.may_touch for pattern in patterns[entry]]
+    allowed = [each for entry in task.may_touch for each in patterns[entry]]
     if not all(patterns[entry] for entry in task.may_touch):
         # Enforcing the rest would forbid what the prose allows.
         not_enforced.append(f"scope in prose: may touch {', '.join(task.may_touch)}")
@@ -44,7 +45,7 @@ def map_scope(task: Task, tree: Tree) -> MappedScope:
             not_enforced.append(f"scope in prose: must not touch {entry}")
         elif not tree.matching(*patterns[entry]):
             not_enforced.append(f"forbidden path that matches no file yet: {entry}")
-    forbidden = [pattern for entry in task.must_not_touch for pattern in patterns[entry]]
+    forbidden = [each for entry in task.must_not_touch for each in patterns[entry]]
     mappings = [
         f'"{entry}" in the scope means {", ".join(found)}'
         for entry, found in patterns.items()
@@ -63,13 +64,22 @@ def _kind(entry: str) -> tuple[str, ...]:
 def _patterns(entry: str, tree: Tree) -> tuple[str, ...]:
     """None at all for prose."""
     if kind := _kind(entry):
-        return tuple(pattern for pattern in kind if tree.matching(pattern)) or kind[:1]
+        return tuple(filter(tree.matching, kind)) or kind[:1]
     quoted = re.fullmatch(r"`([^`]+)`|\"([^\"]+)\"|“([^”]+)”|'([^']+)'", entry)
-    path = re.sub(r"^\./", "/", (quoted[quoted.lastindex or 0] if quoted else entry).replace("\\", "/"))
+    typed = quoted[quoted.lastindex or 0] if quoted else entry
+    # Beside a slash, a backslash is Markdown's escape. Otherwise it is Windows' separator.
+    path = (re.sub(r"\\(?=[_*])", "", typed) if "/" in typed else typed).replace("\\", "/")
     if path.strip("./") == "":
         return ("*",)
     # Brackets and a leading mark are letters of the name when a file has that name.
-    literal = re.sub(r"([\[\]]|^[!#])", r"\\\1", path)
+    literal = _valid(re.sub(r"([\[\]]|^[!#])", r"\\\1", path))
     if tree.matching(literal):
         return (literal,)
-    return (path,) if quoted or (re.search(r"[/.*]", path) and not re.search(r"[\s`]", path)) else ()
+    return (_valid(path),) if quoted or (re.search(r"[/.*]", path) and not re.search(r"[\s`]", path)) else ()
+
+
+def _valid(path: str) -> str:
+    try:
+        return pattern(path)
+    except ValueError as error:
+        raise InputError(f"In the task's scope, {error}.") from None

@@ -119,6 +119,7 @@ def test_a_sentence_is_a_goal(sentence):
         ("---\ntests: nowhere\n---\nGo", "not a folder"),
         ("---\nmay_change_tests: *.py\n---\nGo", "[Qq]uote"),
         ("---\ntrajectory: {never: 1}\n---\nGo", "trajectory.never"),
+        ("---\ntrajectory: {never_modified: ['!']}\n---\nGo", "gitignore syntax"),
         ("go " * 400_000, "limit"),
     ],
     ids=lambda text: text[:20],
@@ -164,3 +165,12 @@ def test_a_github_issue_is_only_goal_text(tmp_path, monkeypatch):
     assert (task.title, task.source) == ("Crash", "https://github.com/o/r/issues/7")
     assert (task.commands, task.settings) == ((), {})
     assert "make evil" in task.text
+
+
+def test_a_path_is_understood_as_it_is_typed():
+    task = parse_task(
+        "---\ntrajectory: {never_modified: [./a.csv]}\n---\nGo\n## Scope\n"
+        r"- May touch: ./a.csv, src\b.py, src/\_\_init\_\_.py"
+    )
+    assert task.trajectory.never_modified == ("/a.csv",)
+    assert map_scope(task, tree_of("a.csv")).scope.allowed == ("/a.csv", "src/b.py", "src/__init__.py")
