@@ -83,11 +83,13 @@ def changed_paths(git: Git, store: Store, excluded: tuple[str, ...] = ()) -> lis
     """Where the files differ from the index. `git add` would run `git status`, and so any command in its
     config, in a nested repository; this takes such a repository's files like any others."""
     excludes = ["--exclude-standard", *(f"--exclude={pattern}" for pattern in excluded)]
+    entered: set[bytes] = set()
     while True:
         paths = git.names("ls-files", "-z", "--others", "--modified", *excludes)
-        nested = [path for path in paths if path.endswith(b"/")]
-        if not nested:
-            return sorted(set(paths))
+        nested = {path for path in paths if path.endswith(b"/")}
+        if nested <= entered:  # Those that remain have a name that git never records, such as .GIT.
+            return sorted(set(paths) - nested)
+        entered |= nested
         # Git looks inside a folder that the index has a file in. This one is then found to be deleted.
         store.put(git, {store.name(path) + ".runner-placeholder": store.blob(b"") for path in nested})
 
@@ -95,12 +97,17 @@ def changed_paths(git: Git, store: Store, excluded: tuple[str, ...] = ()) -> lis
 def record_paths(git: Git, folder: Path, paths: list[bytes]) -> str:
     """Bring the index up to date with these paths in `folder`, and return its tree."""
     # Git refuses a path behind a link. Adding the link replaces what was there.
-    links = tuple(path + b"/" for path in paths if (folder / os.fsdecode(path)).is_symlink())
-    listed = b"".join(path + b"\0" for path in paths if not path.startswith(links))
+    links = {path for path in paths if (folder / os.fsdecode(path)).is_symlink()}
+    listed = b"".join(path + b"\0" for path in paths if not (links and links.intersection(_parents(path))))
     git.using(GIT_WORK_TREE=folder)(
         "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed
     )
     return git.line("write-tree")
+
+
+def _parents(path: bytes) -> Iterator[bytes]:
+    while path := path.rpartition(b"/")[0]:
+        yield path
 
 
 @contextmanager

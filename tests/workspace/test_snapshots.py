@@ -151,3 +151,10 @@ def test_a_folder_becomes_the_same_repo_each_time(tmp_path):
     assert repo == repo_from(tmp_path / "shop", "shop")
     with Store(tmp_path / "git", repo) as store:
         assert folder_tree(store, tmp_path / "shop").id == store.tree(repo.commit("HEAD")).id
+
+
+def test_a_nested_repo_whose_name_git_refuses_does_not_hang_the_snapshot(repo):
+    with worktree(repo) as (files, changed):
+        make_repo(files.path / "git~1" / "inner", {"c.py": ""})
+        write(files.path, {"a.py": "a = 2\n"})
+        assert changed() == ["a.py"]
