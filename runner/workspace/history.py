@@ -1,5 +1,6 @@
 """The private repository that git sees inside a sandbox: history up to the base, and nothing later."""
 
+import hashlib
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -35,7 +36,9 @@ def private_repo(store: Store, base: str, folder: Path, owner: tuple[int, int] |
 
 def packed_history(store: Store, base: str) -> Path:
     """The objects that `base` reaches, with its tags, since versions are often taken from them."""
-    path = home("histories") / base
+    shallow = store.path / "shallow"  # A shallow clone has less history behind the same commit.
+    cut = f"-{hashlib.sha256(shallow.read_bytes()).hexdigest()[:12]}" if shallow.exists() else ""
+    path = home("histories") / f"{base}{cut}"
     if path.exists():
         return path
     draft = Path(tempfile.mkdtemp(dir=path.parent))

@@ -6,6 +6,7 @@ import pytest
 
 from runner.errors import InputError
 from runner.workspace.checkout import checkout
+from runner.workspace.history import packed_history
 from runner.workspace.repo import Repo
 from runner.workspace.sources import folder_tree, refuse_lfs, repo_from, working_tree
 from runner.workspace.store import Store
@@ -158,3 +159,13 @@ def test_a_nested_repo_whose_name_git_refuses_does_not_hang_the_snapshot(repo):
         make_repo(files.path / "git~1" / "inner", {"c.py": ""})
         write(files.path, {"a.py": "a = 2\n"})
         assert changed() == ["a.py"]
+
+
+def test_a_full_clone_does_not_get_a_shallow_clones_history(repo, tmp_path):
+    base = commit(repo, {"a.py": f"# {tmp_path}"})
+    git(tmp_path, "clone", "--depth=1", repo.as_uri(), "shallow")
+    sizes = []
+    for clone in (tmp_path / "shallow", repo):
+        with Store(tmp_path / f"{clone.name}.git", Repo.find(clone)) as store:
+            sizes += [pack.stat().st_size for pack in packed_history(store, base).glob("**/*.pack")]
+    assert sizes[0] < sizes[1]
