@@ -1,6 +1,5 @@
 """Trees made from files outside any sandbox: the user's checkout, and a task's folders."""
 
-import hashlib
 import shutil
 import tempfile
 from contextlib import suppress
@@ -58,12 +57,17 @@ def repo_from(folder: Path | None, name: str) -> Repo:
         git("init", "--quiet", "--template=", "--initial-branch=main")
         git("add", "--all")
         git("commit", "--quiet", "--allow-empty", "-m", f"Start {name}")
-        path = draft.with_name(f"{name}-{hashlib.sha256(git('rev-parse', 'HEAD')).hexdigest()[:8]}")
-        with suppress(OSError):  # An earlier run made it.
-            draft.rename(path)
+        start, number = git.line("rev-parse", "HEAD"), 0
+        while True:
+            path = draft.with_name(f"{name}-{start[:8]}" + (f"-{number}" if number else ""))
+            with suppress(OSError):  # An earlier run made it.
+                draft.rename(path)
+            # One in which work has since been applied or checked out is no longer fresh.
+            if (repo := Repo.find(path)).commit("HEAD") == start:
+                return repo
+            number += 1
     finally:
         folders.remove(draft)
-    return Repo.find(path)
 
 
 def refuse_lfs(tree: Tree) -> None:

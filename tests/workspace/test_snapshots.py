@@ -169,3 +169,10 @@ def test_a_full_clone_does_not_get_a_shallow_clones_history(repo, tmp_path):
         with Store(tmp_path / f"{clone.name}.git", Repo.find(clone)) as store:
             sizes += [pack.stat().st_size for pack in packed_history(store, base).glob("**/*.pack")]
     assert sizes[0] < sizes[1]
+
+
+def test_a_made_repo_is_fresh_even_after_work_was_applied_to_the_last_one():
+    first = repo_from(None, "applied")
+    start = first.commit("HEAD")
+    commit(first.root, {"solution.py": ""})
+    assert repo_from(None, "applied").commit("HEAD") == start
