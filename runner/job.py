@@ -100,7 +100,7 @@ def find_repo(request: Request) -> Repo:
     name = task.folder.name if task.folder else "repo"
     if task.repo == "new":
         return repo_from(None, name)
-    inside_the_task = task.folder and task.repo.is_relative_to(task.folder.resolve())
+    inside_the_task = task.folder and task.repo.is_dir() and task.repo.is_relative_to(task.folder.resolve())
     return (
         repo_from(task.repo, name)
         if inside_the_task and not (task.repo / ".git").exists()

@@ -19,7 +19,7 @@ from runner.text import MAX_BYTES, decode, read_text
 
 _ISSUE = re.compile(r"https://[\w.-]+/[\w.-]+/[\w.-]+/issues/\d+")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_PATHS = {"repo": Path.is_dir, "tests": Path.is_dir, "hidden_tests": Path.is_dir, "solution": Path.is_file}
+_PATHS = ("repo", "tests", "hidden_tests", "solution")
 
 
 def read_task(argument: str) -> Task:
@@ -121,10 +121,9 @@ def _path(name: str, value: object, folder: Path, where: str) -> Path | str:
     if name == "repo" and str(value).lower() == "new":
         return "new"
     path = (folder / os.path.expanduser(str(value).replace("\\", "/"))).resolve()  # noqa: PTH111
-    if not _PATHS[name](path):
-        raise InputError(
-            f"In {where}, {name} is {path}, which is not a {'file' if name == 'solution' else 'folder'}."
-        )
+    kind, is_there = ("file", path.is_file()) if name == "solution" else ("folder", path.is_dir())
+    if not is_there and name != "repo":  # --repo may stand in for a repo that is elsewhere on this machine.
+        raise InputError(f"In {where}, {name} is {path}, which is not a {kind}.")
     return path
 
 

@@ -91,3 +91,10 @@ def test_hidden_tests_that_the_agent_could_read_are_refused(repo, place):
         write(repo, {"task/hidden/test_a.py": "def test_a(): assert 2"})
     with pytest.raises(api.InputError, match="could read"):
         api.run(task, repo=repo, model="replay")
+
+
+def test_the_repo_flag_outranks_a_tasks_repo_that_is_missing(play):
+    text = "---\nrepo: missing\n---\n" + CRITERION
+    assert play(FIX, text=text).verdict == "pass"
+    with pytest.raises(api.InputError, match="missing is not a folder"):
+        play(FIX, text=text, repo=None)
