@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 def run(request: Request, host: Host, run_id: str | None = None) -> Result:
     with new_run(request, host.listener, run_id) as (job, record):
-        refuse_readable(job.task, job.contract.overlays, job.store, job.contract.base)
+        refuse_readable(job.task, job.contract, job.store)
         model, secrets = host.load_model(job), granted_secrets(job.settings)
         consultant, record.mask = Consultant.of(job, model), Mask(secrets)
         with stopping(record):

@@ -27,7 +27,7 @@ def check_models(plan: Plan) -> None:
 
 def prepare(request: Request, host: Host, tell: Callable[[str], None]) -> None:
     with tempfile.TemporaryDirectory(dir=home("batches")) as folder, open_job(request, Path(folder)) as job:
-        refuse_readable(job.task, job.contract.overlays, job.store, job.contract.base)
+        refuse_readable(job.task, job.contract, job.store)
         job = agree_on_tests(job, Consultant.of(job, host.load_model(job)), host)
         with job.evaluator(job.environment(tell)) as evaluator:
             evaluator.baseline()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from runner.errors import InputError
-from runner.task.contract import Overlay
+from runner.task.contract import Contract, Overlay
 from runner.task.task import Task
 from runner.workspace.sources import folder_tree
 from runner.workspace.store import Store
@@ -19,19 +19,21 @@ def task_overlays(task: Task, store: Store) -> tuple[Overlay, ...]:
     return tuple(overlays)
 
 
-def refuse_readable(task: Task, overlays: tuple[Overlay, ...], store: Store, base: str) -> None:
-    tree = store.tree(base)
+def refuse_readable(task: Task, contract: Contract, store: Store) -> None:
+    tree = store.tree(contract.start)
     for name, path in (("hidden tests", task.hidden_tests), ("solution", task.solution)):
         if path is None:
             continue
         if path.is_file():
-            copied = store.blob(path.read_bytes()).blob in {entry.blob for entry in tree.files.values()}
+            patch = path.read_bytes()
+            copied = bool(patch.strip()) and store.blob(patch).blob in {e.blob for e in tree.files.values()}
         else:
-            copied = _holds_copies(tree, store.tree(next(o.tree for o in overlays if o.author == "hidden")))
-        if copied or _in_history(store, base, path):
+            hidden = next(overlay.tree for overlay in contract.overlays if overlay.author == "hidden")
+            copied = _holds_copies(tree, store.tree(hidden))
+        if copied or _in_history(store, contract.base, path):
             raise InputError(
-                f"The agent could read the task's {name} ({path}) in the base commit or its history. "
-                "Keep them outside the repo."
+                f"The agent could read the task's {name} ({path}) in the base commit, its history or the "
+                "given tests. Keep them outside these."
             )
 
 

@@ -98,3 +98,10 @@ def test_the_repo_flag_outranks_a_tasks_repo_that_is_missing(play):
     assert play(FIX, text=text).verdict == "pass"
     with pytest.raises(api.InputError, match="missing is not a folder"):
         play(FIX, text=text, repo=None)
+
+
+@pytest.mark.parametrize("secret", ["hidden_tests: given/hidden", "solution: given/hidden/test_a.py"])
+def test_what_is_hidden_may_not_lie_among_the_given_tests(play, tmp_path, secret):
+    write(tmp_path, {"task/given/hidden/test_a.py": "def test_a(): assert 1"})
+    with pytest.raises(api.InputError, match="could read"):
+        play(FIX, text=f"---\ntests: given\n{secret}\n---\nGo")
