@@ -15,10 +15,21 @@ def branch_name(title: str, run_id: str) -> str:
     return f"runner/{slug(title, 40)}-{run_id}"
 
 
+def refuse_blocked_name(job: Job) -> None:
+    """Git would only refuse once the work was done."""
+    if job.store.repo.tip("runner"):
+        raise InputError("Git cannot make a branch under runner/ beside your branch `runner`. Rename it.")
+
+
 def refuse_to_continue(job: Job, record: Record) -> None:
     branch = record.all(Started)[-1].branch
     if not branch:
         raise InputError(f"{record.id} is a `verify`, which has no agent to go on. Start a run instead.")
+    derived = any(overlay.author == "derived" for overlay in job.contract.overlays)
+    if (job.task.examples or job.task.properties) and not (derived or record.last(Conversation)):
+        raise InputError(
+            f"{record.id} stopped before its tests were derived, and holds no work. Start again."
+        )
     if job.store.repo.git.line("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}"):
         raise InputError(f"{branch} is checked out. Switch to another branch, so that the run can move it.")
 

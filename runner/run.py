@@ -9,7 +9,7 @@ from runner.acceptance.steps import agree_on_tests, grade_last_attempt
 from runner.agent.models import ModelSource
 from runner.agent.shipping import warm_up
 from runner.agent.workbench import Submission, Workbench
-from runner.branch import branch_name, refuse_to_continue, save_work, tree_to_continue
+from runner.branch import branch_name, refuse_blocked_name, refuse_to_continue, save_work, tree_to_continue
 from runner.evaluator.evaluator import Evaluator
 from runner.evaluator.feedback import feedback, same_failure
 from runner.host import Host, granted_secrets
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 def run(request: Request, host: Host, run_id: str | None = None) -> Result:
     with new_run(request, host.listener, run_id) as (job, record):
         refuse_readable(job.task, job.contract, job.store)
+        refuse_blocked_name(job)
         model, secrets = host.load_model(job), granted_secrets(job.settings)
         consultant, record.mask = Consultant.of(job, model), Mask(secrets)
         with stopping(record):
@@ -48,7 +49,10 @@ def run(request: Request, host: Host, run_id: str | None = None) -> Result:
 
 def resume(folder: Path, comment: str | None, flags: dict[str, Any], host: Host) -> Result:
     """Go on with a stored run, on the same branch."""
-    with Record(folder, host.listener) as record, reopen_job(folder, flags) as job:
+    record = Record(folder, host.listener)
+    if not record.last(Started):
+        raise InputError(f"{record.id} has not started, so there is nothing to go on with.")
+    with record, reopen_job(folder, flags) as job:
         refuse_to_continue(job, record)
         model, record.mask = host.load_model(job), Mask(granted_secrets(job.settings))
         with stopping(record):

@@ -105,3 +105,19 @@ def test_what_is_hidden_may_not_lie_among_the_given_tests(play, tmp_path, secret
     write(tmp_path, {"task/given/hidden/test_a.py": "def test_a(): assert 1"})
     with pytest.raises(api.InputError, match="could read"):
         play(FIX, text=f"---\ntests: given\n{secret}\n---\nGo")
+
+
+def test_a_branch_in_the_way_is_refused_before_any_work(repo, play):
+    git(repo, "branch", "runner")
+    with pytest.raises(api.InputError, match="Rename it"):
+        play(FIX)
+
+
+def test_a_run_that_stopped_before_its_contract_was_whole_cannot_go_on(play, tmp_path):
+    write(tmp_path, {"task/answers.json": '["no test here"]'})
+    result = play(FIX, text=CRITERION + "\n## Examples\n- `f(1)` -> `2`")
+    assert result.verdict == "error"
+    with pytest.raises(api.InputError, match="before its tests were derived"):
+        resume(result.run_dir, None, {}, Host())
+    with pytest.raises(api.InputError, match="has not started"):
+        resume(Record.new().folder, None, {}, Host())
