@@ -81,7 +81,10 @@ def result_of(record: Record) -> Result:
     measured, graded = record.last(events.Measured), record.last(events.Graded)
     grades = graded.grades if graded and judged and graded.tree == judged.tree else ()
     broken = list(breaches(contract.trajectory, log))
-    verdict, reasons = _verdict(stopped, judged, broken, grades)
+    doubts = tuple(str(grade) for grade in grades if not grade.met)
+    if contract.rubric and not grades:
+        doubts = ("The rubric was not graded.",)
+    verdict, reasons = _verdict(stopped, judged, broken, doubts)
     early = list(takewhile(lambda event: not isinstance(event, events.Attempt), log))
     costs = [event.cost_usd for event in log if isinstance(event, events.Turn | events.Consulted)]
     return Result(
@@ -141,7 +144,7 @@ def _verdict(
     stopped: events.Stopped | None,
     judged: events.Attempt | None,
     broken: list[Breach],
-    grades: tuple[Grade, ...],
+    doubts: tuple[str, ...],
 ) -> tuple[Verdict | None, tuple[str, ...]]:
     if stopped is None or stopped.stop == "interrupted":
         return None, ()
@@ -150,9 +153,7 @@ def _verdict(
     reasons = tuple(map(str, judged.recorded.reasons))
     if final := tuple(breach.text for breach in broken if breach.final):
         return "fail", final + reasons
-    if judged.recorded.verdict == "pass" and (
-        doubts := tuple(str(grade) for grade in grades if not grade.met)
-    ):
+    if judged.recorded.verdict == "pass" and doubts:
         return "review", doubts + reasons
     return judged.recorded.verdict, reasons
 

@@ -121,3 +121,10 @@ def test_a_run_that_stopped_before_its_contract_was_whole_cannot_go_on(play, tmp
         resume(result.run_dir, None, {}, Host())
     with pytest.raises(api.InputError, match="has not started"):
         resume(Record.new().folder, None, {}, Host())
+
+
+def test_a_rubric_whose_grading_broke_is_no_pass(play, tmp_path, monkeypatch):
+    monkeypatch.setattr("runner.acceptance.rubric.grade", lambda *_: 1 / 0)
+    write(tmp_path, {"task/answers.json": '["[]"]'})
+    result = play(FIX, text=CRITERION + "\n## Rubric\n- It reads well")
+    assert (result.stop, result.verdict) == ("error", "review")
