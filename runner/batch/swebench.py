@@ -85,14 +85,21 @@ def instance_task(instance: Instance, flags: Mapping[str, Any]) -> Task:
     with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory() as scratch:
         if not (folder / "repo/.git/index").exists():
             _copy_repo(instance, folder / "repo", flags)
-        (folder / "solution.patch").write_text(instance.patch, encoding="utf-8", newline="")
         with Store(Path(scratch, "git"), Repo.find(folder / "repo")) as store:
             base = store.tree(instance.base_commit)
             tested = store.apply(
                 base, instance.test_patch.encode(), f"The test patch of {instance.instance_id}"
             )
             hidden = {path: entry for path, entry in tested.files.items() if base.files.get(path) != entry}
-            store.write_out(store.compose(None, hidden).id, folder / "hidden")
+            # Other trials of the instance are reading these, so each is written once, and whole.
+            tests = store.compose(None, hidden).id
+            patch = store.blob(instance.patch.encode()).blob
+            secret = folder / f"{tests[:12]}-{patch[:12]}"
+            if not secret.exists():
+                draft = Path(tempfile.mkdtemp(dir=folder))
+                store.write_out(tests, draft / "hidden")
+                (draft / "solution.patch").write_bytes(instance.patch.encode())
+                draft.rename(secret)
     # A new file is named by the nearest folder that the base has, so that the command runs there too.
     folders = {str(parent) for path in base.files for parent in PurePosixPath(path).parents}
     files = sorted({*files, *(path for path in hidden if re.search(r"(^|/)test_[^/]*\.py$", path))})
@@ -107,8 +114,8 @@ def instance_task(instance: Instance, flags: Mapping[str, Any]) -> Task:
         "env": {"PATH": _PATH},
         "checks": {"tests": shlex.join(["python", "-m", "pytest", *sorted(targets)])},
     }
-    paths = {"repo": folder / "repo", "hidden_tests": folder / "hidden"}
-    solution = {"solution": folder / "solution.patch"} if instance.patch else {}
+    paths = {"repo": folder / "repo", "hidden_tests": secret / "hidden"}
+    solution = {"solution": secret / "solution.patch"} if instance.patch else {}
     return plain_task(instance.problem_statement).model_copy(
         update={"settings": settings, **paths, **solution}
     )
