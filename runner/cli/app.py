@@ -91,11 +91,9 @@ def _complain(error: Exception) -> int:
 
     print(f"runner: {printable(explain(error))}", file=sys.stderr)
     if "--json" in sys.argv:
-        print(
-            json.dumps(
-                {"run_id": None, "verdict": "error", "reasons": [explain(error)], "base": None, "checks": []}
-            )
-        )
+        result = {"verdict": "error", "stop": "error", "reasons": [explain(error)], "turns": 0}
+        unknown = dict.fromkeys(("run_id", "base", "branch", "first_attempt", "cost_usd", "run_dir"))
+        print(json.dumps(result | unknown | {"checks": [], "attempts": []}))
     return 2 if isinstance(error, InputError) else 4
 
 

@@ -56,7 +56,7 @@ def test_verify_judges_a_branch_a_patch_and_the_working_tree(repo, tmp_path):
 def test_bad_input_exits_2_and_leaves_no_run(repo, tmp_path, monkeypatch, args, cause):
     monkeypatch.setenv("RUNNER_HOME", str(tmp_path / "home"))
     status, result = runner_json("verify", *args, cwd=repo)
-    assert status == 2
+    assert (status, result["stop"], result["attempts"]) == (2, "error", [])
     assert cause in result["reasons"][0]
     assert not list(tmp_path.glob("home/runs/*"))
 
