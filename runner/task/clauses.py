@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from runner.task.sections import Item, plain, without_remark
+from runner.task.sections import Item, plain, scope_label, without_remark
 
 _CODE = re.compile(r"(`+)(.+?)\1")
 _PROGRAM = re.compile(
@@ -19,11 +19,6 @@ _EXPECTS_MORE = re.compile(
     r"\b(prints?|outputs?|shows?|returns?|writes?|lists?|creates?|raises?|fails?|rejects?|mentions?"
     r"|imprime|muestra|devuelve|escribe|crea|lanza|falla|rechaza)\b|\b(exits?|sale)\b\D*\b[1-9]"
 )
-_FORBIDS = (
-    r"(must not|mustn't|may not|do not|don't|never|cannot) (touch|change|edit|modify)"
-    r"|no (se tocan?|se pueden? tocar|tocar)"
-)
-_ALLOWS = r"(may|can)( only)? (touch|change|edit|modify)( only)?|(solo )?se pueden? tocar"
 _NUMBER = r"(\d+(?:[.,]\d\d?)?)"
 _STOPS = (
     (
@@ -65,11 +60,9 @@ def scope_entries(items: list[Item]) -> Iterator[tuple[bool | None, str]]:
     allowed: bool | None = None
     listed_below = False
     for item in items:
-        label, _, rest = item.text.partition(":")
-        name = without_remark(plain(label)).strip("_ ")
-        if re.fullmatch(f"{_FORBIDS}|{_ALLOWS}", name):
-            allowed, rest = not re.fullmatch(_FORBIDS, name), re.sub(r"^(\*\*|__)(\s|$)", "", rest)
-            listed_below = not rest.strip()
+        if label := scope_label(item.text):
+            allowed, rest = label
+            listed_below = not rest
         elif listed_below:
             rest = item.text
         else:

@@ -38,7 +38,10 @@ def read_task(argument: str) -> Task:
 
 def parse_task(text: str, file: Path | None = None) -> Task:
     where = str(file or "the task")
+    text = textwrap.dedent(text)
     front = _FRONT_MATTER.match(text)
+    if not front and re.match(r"\s*---[ \t]*\n\s*[\w-]+:", text):
+        raise InputError(f"The front matter of {where} has no end. Close it with a line of three dashes.")
     values = _front_matter(front[1], where) if front else {}
     body = text[front.end() :].strip() if front else text.strip()
     found = sections.split(body)
@@ -98,7 +101,7 @@ def _looks_like_a_path(argument: str) -> bool:
     if len(argument.split()) == 1:
         return named_like_a_file or "/" in argument
     folder = argument.rpartition("/")[0]
-    return (argument.startswith(("./", "../", "~/")) and named_like_a_file) or os.path.isdir(folder)  # noqa: PTH112
+    return (argument.startswith(("/", "./", "../", "~/")) and named_like_a_file) or os.path.isdir(folder)  # noqa: PTH112
 
 
 def _front_matter(text: str, where: str) -> dict[str, Any]:

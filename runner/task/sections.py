@@ -4,20 +4,31 @@ import re
 import textwrap
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 _SECTIONS = {
     "goal": "goals?|objectives?|objetivos?",
-    "criteria": "(acceptance )?criteria|acceptance( criterion)?|criterios?( de aceptacion)?",
+    "criteria": "(acceptance |success )?criteria|acceptance( criterion)?|definition of done"
+    "|criterios?( de (aceptacion|exito))?",
     "examples": "examples?|ejemplos?",
     "properties": "propert(y|ies)|propiedad(es)?",
     "scope": "scope|alcance",
     "stop": "stop(ping)? conditions?|condicion(es)? de parada",
     "rubric": "rubrica?",
 }
+_SCOPE_LABEL = re.compile(
+    r"[*_]*(?:(?P<forbids>(?:must not|mustn.t|may not|do not|don.t|never|cannot) (?:touch|change|edit|modify)"
+    r"|no (?:se tocan?|se pueden? tocar|tocar)|out of scope|fuera del? alcance|forbidden|prohibido)"
+    r"|(?:may|can)(?: only)? (?:touch|change|edit|modify)(?: only)?|(?:s[oó]lo )?se pueden? tocar"
+    r"|allowed|permitido)"
+    r"(?:(?P<colon>[*_ ]*(?:[(\[][^()\[\]]*[)\]][*_ ]*)?(?::|$)(?:[*_]{1,2}(?=\s|$))?)|[*_]* )(?P<rest>.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_LINE = 7
+"""The level of a line that, like "Scope:" or "**Scope**", may stand for a heading."""
 _BULLET = re.compile(r"^\s*([•·–—‣◦]\s*|[-*+]\s+)?(\[[ xX]?\]\s+)?")
 
 
@@ -51,40 +62,84 @@ def without_remark(text: str) -> str:
     return re.sub(r"\s+(\([^()]*\)|\[[^\[\]]*\])[\s.:]*$", "", " ".join(text.split()))
 
 
+def scope_label(text: str) -> tuple[bool, str] | None:
+    """For a line such as "May touch: src/": whether it allows, and what follows the label."""
+    label = _SCOPE_LABEL.match(text)
+    return (not label["forbids"], label["rest"].strip()) if label else None
+
+
 def split(markdown: str) -> Sections:
-    tokens = MarkdownIt("commonmark").disable("inline").parse(markdown)
     items: dict[str, list[Item]] = defaultdict(list)
-    heading, section, depth = "", "other", 0
-    for before, token in zip([None, *tokens], tokens, strict=False):
-        if token.type in ("fence", "code_block") and token.content.strip():
-            items[section].append(Item(token.content.strip(), is_code=True))
-        elif token.type != "inline" or before is None:
-            continue
-        elif before.type == "heading_open":
-            level = int(before.tag[1])
-            if named := _section(token.content):
-                section, depth = named, level
-            elif before is tokens[0]:
-                heading = token.content
-            elif level > depth or (section == "scope" and token.content.endswith(":")):
-                items[section].append(Item(token.content))
-            else:
-                section = "other"
+    title, section, depth = "", "other", 0
+    for number, (item, level) in enumerate(_items(markdown)):
+        if level and (opened := _opens(item.text, level, first=number == 0)):
+            (section, rest), depth = opened, level
+            items[section] += [Item(rest)] if rest else []
+        elif level and level < _LINE and number == 0:
+            title = item.text
+        elif not item.is_code and (rest_of_rule := _scope_rule(item.text)) is not None:
+            if rest_of_rule and section != "scope":
+                items[section].append(item)
+            elif section != "scope":
+                section, depth = "scope", level or _LINE
+            items["scope"].append(item)
+        elif (
+            level and level <= depth and level < _LINE and not (section == "scope" and scope_label(item.text))
+        ):
+            section = "other"
         else:
-            for line in _lines(token):
-                if token.level == 1 and (named := _section(line)):  # "**Scope**" or "Scope:" on its own
-                    section, depth = named, 6
-                else:
-                    items[section].append(Item(line))
-    return Sections(heading, items)
+            items[section].append(item)
+    return Sections(title, items)
 
 
-def _section(heading: str) -> str | None:
-    name = without_remark(plain(heading)).strip("_:. 0123456789)")
-    return next((section for section, names in _SECTIONS.items() if re.fullmatch(names, name)), None)
+def _opens(text: str, level: int, *, first: bool) -> tuple[str, str] | None:
+    """The section that a heading or a line opens, and what follows its name, as in "Goal: round it"."""
+    label, _, rest = re.sub(r"\s[(\[][^()\[\]]*[)\]](?=[*_ ]*(:|$))", "", text, count=1).partition(":")
+    name = " ".join(re.findall(r"[^\W\d_]+", plain(label)))
+    section = next((section for section, names in _SECTIONS.items() if re.fullmatch(names, name)), None)
+    rest = re.sub(r"^[*_]{1,2}(?=\s|$)", "", rest).strip()
+    # These are more often prose, or a title, than the start of a section.
+    an_aside = level == _LINE and name in ("example", "ejemplo")
+    a_sentence = rest and section not in (("goal",) if first else ("goal", "criteria", "scope", "stop"))
+    return (section, rest) if section and not (an_aside or a_sentence) else None
 
 
-def _lines(inline: Token) -> list[str]:
-    """A list item is one line however it is wrapped; a paragraph may be a list without bullets."""
-    lines = [inline.content.replace("\n", " ")] if inline.level > 1 else inline.content.split("\n")
+def _scope_rule(text: str) -> str | None:
+    """What follows a label that is about the scope wherever it stands."""
+    label = _SCOPE_LABEL.match(text)
+    if (
+        label
+        and label["colon"] is not None
+        and re.search("touch|toca|scope|alcance", plain(text[: label.start("colon")]))
+    ):
+        return label["rest"].strip()
+    return None
+
+
+def _items(markdown: str) -> Iterator[tuple[Item, int | None]]:
+    """Each with its level as a heading. List items and code have none."""
+    tokens = MarkdownIt("commonmark").disable("inline").parse(markdown)
+    for before, token in zip([None, *tokens], tokens, strict=False):
+        text = token.content.strip()
+        if token.type == "code_block" and text.startswith(("- ", "* ", "+ ", "•")):  # An indented list.
+            yield from ((Item(line), None) for line in _unbulleted(text.split("\n")))
+        elif token.type in ("fence", "code_block") and text:
+            yield Item(text, is_code=True), None
+        elif token.type == "inline" and before and before.type == "heading_open":
+            yield Item(text), int(before.tag[1])
+        elif token.type == "inline":
+            lines = text.split("\n")
+            # A list item is one line however it is wrapped, but Markdown also joins to it a label below.
+            end = next((n for n, line in enumerate(lines) if n and _is_label(line.strip())), len(lines))
+            wrapped = lines[:end] if token.level > 1 else []
+            yield from ((Item(line), None) for line in _unbulleted([" ".join(map(str.strip, wrapped))]))
+            yield from ((Item(line), _LINE) for line in _unbulleted(lines[len(wrapped) :]))
+
+
+def _is_label(line: str) -> bool:
+    capital = line.lstrip("*_#")[:1].isupper()
+    return capital and bool(_opens(line, _LINE, first=False) or _scope_rule(line) is not None)
+
+
+def _unbulleted(lines: list[str]) -> list[str]:
     return [text for line in lines if (text := _BULLET.sub("", line).strip())]

@@ -1,5 +1,6 @@
 import json
 import os
+import textwrap
 
 import pytest
 from hypothesis import given
@@ -49,6 +50,17 @@ Condiciones de parada
 * 3 rondas seguidas sin avanzar
 * Bloqueado por falta de acceso
 """
+TYPED = """\
+Objetivo: Refunds round to the cent.
+Criterios de aceptación:
+- `pytest tests/test_refund.py` pasa
+- It reads well
+Alcance:
+- Se puede tocar src/refunds/, tests/
+No se toca: migrations/, uv.lock
+Condiciones de parada: máximo 20 turnos
+- 3 rondas seguidas sin avanzar
+"""
 
 
 def meaning(task):
@@ -65,6 +77,13 @@ def tree_of(*paths):
     [
         ENGLISH.encode(),
         SPANISH.encode(),
+        TYPED.encode(),
+        textwrap.indent(ENGLISH, "    ").encode(),
+        ENGLISH.replace("\n- ", "\n    - ").encode(),
+        ENGLISH.replace("## ", "## 🎯 ").encode(),
+        ENGLISH.replace("## ", "##").encode(),
+        ENGLISH.replace("## Scope", "## Constraints").encode(),
+        ENGLISH.replace("- Must not touch: ", "## Out of scope\n- ").encode(),
         ("\ufeff\n" + ENGLISH).replace("\n", "\r\n").encode(),
         ENGLISH.replace("\n", "\n\n").replace("##", "####").replace("- ", "+ ").replace("-+ ", "- ").encode(),
         ENGLISH.replace("May touch: src/refunds/, ", "May touch:\n  - src/refunds/\n  - ").encode(),
@@ -120,6 +139,8 @@ def test_a_sentence_is_a_goal(sentence):
         ("---\nmay_change_tests: *.py\n---\nGo", "[Qq]uote"),
         ("---\ntrajectory: {never: 1}\n---\nGo", "trajectory.never"),
         ("---\ntrajectory: {never_modified: ['!']}\n---\nGo", "gitignore syntax"),
+        ("---\nhidden_tests: hidden/\n## Goal\nGo", "has no end"),
+        ("/my tasks/missing.md", "looks like a path"),
         ("go " * 400_000, "limit"),
     ],
     ids=lambda text: text[:20],
@@ -174,3 +195,16 @@ def test_a_path_is_understood_as_it_is_typed():
     )
     assert task.trajectory.never_modified == ("/a.csv",)
     assert map_scope(task, tree_of("a.csv")).scope.allowed == ("/a.csv", "src/b.py", "src/__init__.py")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Fix it\n\nExample:\n\n    refund(10, 3)",
+        "Scope: the variable leaks",
+        "# Examples: add one\nAllowed: image/png\nProperties: name, size",
+    ],
+)
+def test_prose_is_not_taken_for_a_section(text):
+    task = parse_task(text)
+    assert not (task.examples or task.properties or task.may_touch or task.not_enforced)
