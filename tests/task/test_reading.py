@@ -112,6 +112,13 @@ def test_a_task_means_the_same_however_it_is_written(saved, tmp_path):
         ("`refund(10, 3)` returns 3.33", []),
         ("`README.md` mentions it", []),
         ("`test_refund` passes", []),
+        ("`mypy` shows no new errors", ["mypy"]),
+        ("`pytest` passes on `python3.12`", ["pytest"]),
+        ("`grep -r TODO src` finds nothing", []),
+        ("It doesn't call `git push`", []),
+        ("`./app.toml` is updated", []),
+        ("```\n  $ pytest\n  $ mypy\n  ```", ["set -e\npytest\nmypy"]),
+        ("```\n  $ python app.py\n  hello\n  ```", []),
     ],
 )
 def test_only_a_command_that_should_succeed_is_run(criterion, commands):
@@ -208,3 +215,16 @@ def test_a_path_is_understood_as_it_is_typed():
 def test_prose_is_not_taken_for_a_section(text):
     task = parse_task(text)
     assert not (task.examples or task.properties or task.may_touch or task.not_enforced)
+
+
+@pytest.mark.parametrize(
+    ("line", "settings"),
+    [
+        ("Max turns: 20", {"max_turns": 20}),
+        ("At most 1 hour and 30 minutes", {"max_time": 5400}),
+        ("3 turnos seguidos sin avanzar", {}),
+    ],
+)
+def test_a_stop_condition_is_read_rightly_or_listed(line, settings):
+    task = parse_task(f"Go\n## Stop conditions\n- {line}")
+    assert (task.settings, bool(task.not_enforced)) == (settings, not settings)
