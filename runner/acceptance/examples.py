@@ -15,15 +15,21 @@ _TOKEN = re.compile(
 )
 _CONSTANTS = {"true": "true", "false": "false", "none": "null", "null": "null"}
 _TEST = re.compile(
-    r"^[ \t]*(?:(?:async )?def (test\w*)|(?:public )?function (test\w*)"
-    r"|(?:it|test)(?:\.\w+)?\(\s*([\"'`])(.*?)\3)",
+    r"^[ \t]*(?:(?:async )?def (test\w*)"
+    r"|(?:(?:public )?function (?=test)|(?:#\[[\w\\]*\bTest\]|[/* ]+@test\b)[^{]*?function )(\w+)"
+    r"|(?:it|test)(?:\.\w+)*?(?:\.(?:each|for)\b[\s\S]*?[)`])?\(\s*([\"'`])(.*?)\3)",
     re.MULTILINE,
 )
 _DECORATOR = re.compile(r"^[ \t]*@\w", re.MULTILINE)
 _ASSERTION = re.compile(
-    r"\b(?:assert[\w.]*|expect(?:Exception)?|raises|t\.\w+)(?![.\w])(?![\s(]*(?:[Tt]rue|1)\s*(?:$|[),]))",
+    r"\b(?:assert[\w.]*|expect(?:Exception\w*|\.soft)?|raises|t\.\w+)(?![.\w])"
+    r"(?![ (]*(?:[Tt]rue|1)[ ,]*(?:$|[);]))",
     re.MULTILINE,
 )
+_TABLE = re.compile(
+    r"\b(parametrize|subTest|[dD]ataProvider)\b|\.(each|for)\b|\bfor\b.* (in|of) [A-Z_]{2,}\b"
+)
+_YIELDS = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|(→|\s(?:->|=>|==|returns|gives|devuelve|da)\s)""")
 _PROPERTY = re.compile(r"@(hypothesis\.)?given\b|\bfc\.(async)?[pP]roperty\b|\bmt_srand\b")
 
 
@@ -44,7 +50,11 @@ def read_tests(source: str, examples: Sequence[str], properties: Sequence[str]) 
             _TOKEN.sub(lambda token: "" if token["remark"] or token["quote"] else token[0], body)
         ):
             raise Unusable(f"{name} asserts nothing.")
+    # A test that is driven by a table holds the table's rows, wherever in the file that stands.
+    rows = [example for example in examples if _holds(source, example)] if _TABLE.search(source) else []
     tests = [DerivedTest(name, tuple(e for e in examples if _holds(body, e))) for name, body in bodies]
+    if unclaimed := tuple(row for row in rows if not any(row in test.examples for test in tests)):
+        tests.append(DerivedTest("the table of cases", unclaimed))
     for example in examples:
         if checkable(example) and not any(example in test.examples for test in tests):
             raise Unusable(f"no test holds the example {example} with exactly its values.")
@@ -71,7 +81,18 @@ def _tests(source: str) -> Iterator[tuple[str, str]]:
 
 
 def _parts(example: str) -> list[str]:
-    return re.findall(r"`+([^`]+)`+", example) or re.split(r"->|→|=>", example)
+    """Its pieces of code. The last is what it expects."""
+    text = example.strip("`") if re.fullmatch(r"`+[^`]+`+", example) else example
+    arrow = next((found for found in _YIELDS.finditer(text) if found[1]), None)
+    sides = (text[: arrow.start()], text[arrow.end() :]) if arrow else (text,)
+    return [part for side in sides for part in re.findall(r"`+([^`]+)`+", side) or [_as_code(side)]]
+
+
+def _as_code(text: str) -> str:
+    """Without backticks, only a call or plain values are taken for code."""
+    words = {token["word"].lower() for token in _TOKEN.finditer(text) if token["word"]}
+    is_call = "\n" not in text and re.match(r"\s*[\w.$:>-]+\(", text)
+    return text if is_call or words <= _CONSTANTS.keys() else ""
 
 
 def _values(code: str) -> list[object]:

@@ -79,7 +79,7 @@ def place(task: Task, tree: Tree) -> Place:
     path = str(folder / name)
     while path in tree:
         path = re.sub(r"(?i)(derived)(?!.*/)", r"\g<1>2", path, count=1)
-    files = [*_mentioned(task, tree, [source for source in sources if source not in tests]), *siblings[:1]]
+    files = [*_mentioned(task, tree, sorted(set(sources) - set(tests))), *siblings[:1]]
     shown = "\n\n".join(
         f"<file path={file!r}>\n{tree.text(file)[: _SHOWN // len(files)]}\n</file>" for file in files
     )

@@ -70,6 +70,15 @@ def _script(block: str) -> list[str]:
     return [f"set -e\n{script}" if "\n" in script else script]
 
 
+def examples(item: Item) -> list[str]:
+    """A code block may hold several: one a line, or a Python session."""
+    if item.is_code and item.text.startswith(">>> "):
+        steps = (step.strip().partition("\n") for step in re.split(r"(?m)^>>> ", item.text))
+        return [f"`{call}` -> `{shown}`" for call, _, shown in steps if shown] or [item.text]
+    lines = [line.strip() for line in item.text.split("\n") if line.strip()]
+    return lines if all(re.search(r"->|→|=>|==", line) for line in lines) else [item.text]
+
+
 def scope_entries(items: list[Item]) -> Iterator[tuple[bool | None, str]]:
     """Each entry, with whether it may be touched. That is None for a line under neither label."""
     allowed: bool | None = None

@@ -63,7 +63,8 @@ def parse_task(text: str, file: Path | None = None) -> Task:
         "settings": {name: limit for limits in stops.values() for name, limit in (limits or {}).items()}
         | values,
         "commands": tuple(dict.fromkeys(command for listed in criteria.values() for command in listed)),
-        **{name: [item.text for item in found.items[name]] for name in ("examples", "properties", "rubric")},
+        "examples": [example for item in found.items["examples"] for example in clauses.examples(item)],
+        **{name: [item.text for item in found.items[name]] for name in ("properties", "rubric")},
         "may_touch": [entry for allowed, entry in scope if allowed],
         "must_not_touch": [entry for allowed, entry in scope if allowed is False],
         "not_enforced": [

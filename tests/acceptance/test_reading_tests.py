@@ -1,7 +1,7 @@
 import pytest
 
 from runner.acceptance.consulting import Unusable
-from runner.acceptance.examples import read_tests
+from runner.acceptance.examples import checkable, read_tests
 
 EXAMPLES = ["`refund(10, 3)` -> `3.33`"]
 
@@ -41,3 +41,34 @@ def test_a_file_that_proves_less_is_refused(source, why):
 def test_each_property_needs_a_property_test():
     with pytest.raises(Unusable, match="property test"):
         read_tests("def test_a():\n    assert f(1) == 1\n", [], ["It never grows."])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "CASES = [(10, 3, 3.33)]\n@pytest.mark.parametrize('a,b,c', CASES)\n"
+        "def test_a(a, b, c):\n    assert refund(a, b) == c",
+        "it.each([\n  [10, 3, 3.33],\n])('rounds', (a, b, c) => {\n  expect(refund(a, b)).toBe(c);\n});",
+        "#[Test]\npublic function rounds(): void\n{\n    self::assertSame(3.33, refund(10, 3));\n}",
+        "/** @test */\npublic function rounds()\n{\n    self::assertSame(3.33, refund(10, 3));\n}",
+        "static function cases() { return [[10, 3, 3.33]]; }\n#[DataProvider('cases')]\n"
+        "public function testA($a, $b, $c) { self::assertSame($c, refund($a, $b)); }",
+        "def test_a(self):\n    self.assertEqual(3.33, refund(10, 3))\n"
+        "def test_b(self):\n    self.assertEqual(1, refund(1, 1))",
+    ],
+)
+def test_tables_attributes_and_expected_values_first_are_accepted(source):
+    assert [held for test in read_tests(source, EXAMPLES, []) for held in test.examples] == EXAMPLES
+
+
+@pytest.mark.parametrize(
+    "example", ["`f(10)` -> 3.33", "`f(10)` returns 3.33", "`f(10) == 3.33`", "f(10) → 3.33"]
+)
+def test_the_expected_value_is_held_however_the_example_is_typed(example):
+    assert read_tests("def test_a(self):\n    self.assertEqual(3.33, f(10))", [example], [])
+    with pytest.raises(Unusable, match="no test holds"):
+        read_tests("def test_a():\n    assert f(10) == 3.34", [example], [])
+
+
+def test_an_example_in_prose_refuses_no_file():
+    assert not checkable("It's the user's 50% of 10, so 5")

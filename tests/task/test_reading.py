@@ -228,3 +228,9 @@ def test_prose_is_not_taken_for_a_section(text):
 def test_a_stop_condition_is_read_rightly_or_listed(line, settings):
     task = parse_task(f"Go\n## Stop conditions\n- {line}")
     assert (task.settings, bool(task.not_enforced)) == (settings, not settings)
+
+
+@pytest.mark.parametrize("block", ["f(1) -> 2\nf(2) -> 3", ">>> from a import f\n>>> f(1)\n2\n>>> f(2)\n3"])
+def test_a_block_of_examples_is_several(block):
+    task = parse_task(f"Go\n## Examples\n```\n{block}\n```")
+    assert [example.replace("`", "") for example in task.examples] == ["f(1) -> 2", "f(2) -> 3"]
