@@ -83,9 +83,7 @@ def split(markdown: str) -> Sections:
             elif section != "scope":
                 section, depth = "scope", level or _LINE
             items["scope"].append(item)
-        elif (
-            level and level <= depth and level < _LINE and not (section == "scope" and scope_label(item.text))
-        ):
+        elif level and level < _LINE and level <= depth:
             section = "other"
         else:
             items[section].append(item)
@@ -105,15 +103,11 @@ def _opens(text: str, level: int, *, first: bool) -> tuple[str, str] | None:
 
 
 def _scope_rule(text: str) -> str | None:
-    """What follows a label that is about the scope wherever it stands."""
+    """What follows "May touch:" or "Must not touch:", which hold under any heading."""
     label = _SCOPE_LABEL.match(text)
-    if (
-        label
-        and label["colon"] is not None
-        and re.search("touch|toca|scope|alcance", plain(text[: label.start("colon")]))
-    ):
-        return label["rest"].strip()
-    return None
+    if not label or label["colon"] is None:
+        return None
+    return label["rest"].strip() if re.search("touch|toca", plain(text[: label.start("colon")])) else None
 
 
 def _items(markdown: str) -> Iterator[tuple[Item, int | None]]:

@@ -83,7 +83,7 @@ def tree_of(*paths):
         ENGLISH.replace("## ", "## 🎯 ").encode(),
         ENGLISH.replace("## ", "##").encode(),
         ENGLISH.replace("## Scope", "## Constraints").encode(),
-        ENGLISH.replace("- Must not touch: ", "## Out of scope\n- ").encode(),
+        ENGLISH.replace("- Must not touch: ", "## Must not touch\n- ").encode(),
         ("\ufeff\n" + ENGLISH).replace("\n", "\r\n").encode(),
         ENGLISH.replace("\n", "\n\n").replace("##", "####").replace("- ", "+ ").replace("-+ ", "- ").encode(),
         ENGLISH.replace("May touch: src/refunds/, ", "May touch:\n  - src/refunds/\n  - ").encode(),
