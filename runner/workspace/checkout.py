@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from runner.errors import InputError
@@ -18,6 +19,8 @@ from runner.workspace.tree import SUBMODULE, Entry, Tree
 from sandboxes.protocol import WORKSPACE, Mount
 
 Owner = tuple[int, int] | None
+LOOK_SECONDS: float = 120
+"""Git would wait for ever on a .gitignore that is a named pipe."""
 
 
 class Checkout:
@@ -26,6 +29,7 @@ class Checkout:
         self.path = folder / "workspace"
         self.mounts: tuple[Mount, ...] = ()
         self._git = store.git.using(GIT_WORK_TREE=self.path, GIT_INDEX_FILE=folder / "index")
+        self._looking = replace(self._git, timeout=LOOK_SECONDS)
         self._written = ""
         self._generated: dict[str, tuple[Entry | None, Entry | None]] = {}
 
@@ -61,7 +65,7 @@ class Checkout:
 
     def left_out(self) -> list[str]:
         """The caches and ignored files that are here and in no snapshot."""
-        ignored = self._git.names(
+        ignored = self._looking.names(
             "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
         )
         return [self.store.name(path) for path in ignored]
@@ -72,7 +76,7 @@ class Checkout:
         return original if original is None or now == generated else now
 
     def _scan(self) -> str:
-        if changed := changed_paths(self._git, self.store):
+        if changed := changed_paths(self._looking, self.store):
             with tempfile.TemporaryDirectory(dir=self.folder) as copies:
                 folders.copy_files(self.path, changed, Path(copies))
                 self._written = record_paths(self._git, Path(copies), changed)

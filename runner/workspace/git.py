@@ -21,10 +21,15 @@ class Git:
     cwd: Path
     env: Mapping[str, str] = field(default_factory=dict)
     config: tuple[str, ...] = ()
+    timeout: float | None = None
 
     def __call__(self, *args: str | Path, stdin: bytes = b"") -> bytes:
         with self.open(*args) as process:
-            out, errors = process.communicate(stdin)
+            try:
+                out, errors = process.communicate(stdin, self.timeout)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                raise GitError(f"git {args[0]} did not end in {self.timeout:g} s") from None
         if process.returncode:
             raise GitError(f"git {args[0]}: {errors.decode(errors='replace').strip()}")
         return out

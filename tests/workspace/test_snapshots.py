@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from runner.errors import InputError
+from runner.errors import InputError, RunError
 from runner.workspace.checkout import checkout
 from runner.workspace.history import packed_history
 from runner.workspace.repo import Repo
@@ -176,3 +176,11 @@ def test_a_made_repo_is_fresh_even_after_work_was_applied_to_the_last_one():
     start = first.commit("HEAD")
     commit(first.root, {"solution.py": ""})
     assert repo_from(None, "applied").commit("HEAD") == start
+
+
+def test_a_pipe_that_git_would_wait_on_ends_the_snapshot(repo, monkeypatch):
+    monkeypatch.setattr("runner.workspace.checkout.LOOK_SECONDS", 0.5)
+    with worktree(repo) as (files, changed):
+        os.mkfifo(files.path / "pkg/.gitignore")
+        with pytest.raises(RunError, match="did not end"):
+            changed()
