@@ -38,7 +38,9 @@ def tree_to_continue(job: Job, record: Record) -> str:
     """The files as the agent left them, or as a person has since committed them to the branch."""
     saved, turn, tree = record.last(Saved), record.last(Turn), _last_tree(job, record)
     tip = job.store.repo.tip(record.all(Started)[-1].branch or "")
-    if not (saved and tip) or saved.tree != tree or (theirs := job.store.tree(tip).id) == tree:
+    if not (saved and tip) or saved.tree != tree or tip in _own_commits(record):
+        return tree
+    if (theirs := job.store.tree(tip).id) == tree:
         return tree
     paths = tuple(change.path for change in job.store.changes(tree, theirs))
     record.add(Snapshot(turn=turn.number if turn else 0, tree=theirs, paths=paths))
@@ -50,8 +52,7 @@ def save_work(job: Job, record: Record) -> Result:
     """A run that never got as far as its model leaves no branch."""
     with uninterrupted():
         if record.last(Conversation):
-            tree = _last_tree(job, record)
-            save_diff(job, record, tree, _commit(job, record, tree))
+            _save(job, record, _last_tree(job, record))
         return store_result(record)
 
 
@@ -60,17 +61,21 @@ def _last_tree(job: Job, record: Record) -> str:
     return snapshot.tree if snapshot else job.contract.start
 
 
-def _commit(job: Job, record: Record, tree: str) -> str:
+def _own_commits(record: Record) -> set[str | None]:
+    return {saved.commit for saved in record.all(Saved)}
+
+
+def _save(job: Job, record: Record, tree: str) -> None:
     """A run that goes on replaces its own commit, and never anyone else's."""
-    repo, saved, started = job.store.repo, record.last(Saved), record.all(Started)[-1]
+    repo, started = job.store.repo, record.all(Started)[-1]
     branch = started.branch or ""
     tip = repo.tip(branch) if started.command == "continue" else None
-    parent = repo.commit(f"{tip}^") if saved and tip == saved.commit else tip or job.contract.base
+    parent = repo.commit(f"{tip}^") if tip in _own_commits(record) else tip or job.contract.base
     attempt = record.last(Attempt)
     claim = attempt.summary if attempt and attempt.tree == tree else ""
     commit = job.store.commit(tree, parent, commit_message(result_of(record), claim))
+    save_diff(job, record, tree, commit)  # First, so that after a kill the commit is known as the run's.
     repo.move_branch(branch, commit, replacing=tip)
-    return commit
 
 
 def commit_message(result: Result, claim: str) -> str:

@@ -10,6 +10,7 @@ from runner.agent.models import ModelSource
 from runner.agent.shipping import warm_up
 from runner.agent.workbench import Submission, Workbench
 from runner.branch import branch_name, refuse_blocked_name, refuse_to_continue, save_work, tree_to_continue
+from runner.errors import InputError
 from runner.evaluator.evaluator import Evaluator
 from runner.evaluator.feedback import feedback, same_failure
 from runner.host import Host, granted_secrets
