@@ -103,9 +103,12 @@ def attempt(evaluator: Evaluator, record: Record, tree: Tree, summary: str = "")
 
 
 def save_diff(job: Job, record: Record, tree: str, commit: str | None = None) -> None:
-    base = job.contract.base
-    patch = job.store.diff(base, tree, "--binary").decode(errors="surrogateescape")
-    (record.folder / "diff.patch").write_bytes(record.mask.text(patch).encode(errors="surrogateescape"))
-    counts = job.store.line_counts(base, tree)
+    store, base = job.store, job.contract.base
+    counts = store.line_counts(base, tree)
     files = tuple(FileChange(path=path, added=added, removed=removed) for path, added, removed in counts)
+    # A binary file is encoded in a patch, where a secret in it could not be masked.
+    binaries = (store.tree(tree).text(file.path) for file in files if file.added is None)
+    has_secret = job.settings.granted("secret") and any(record.mask.text(it) != it for it in binaries)
+    patch = store.diff(base, tree, *(() if has_secret else ("--binary",))).decode(errors="surrogateescape")
+    (record.folder / "diff.patch").write_bytes(record.mask.text(patch).encode(errors="surrogateescape"))
     record.add(Saved(tree=tree, commit=commit, files=files))
