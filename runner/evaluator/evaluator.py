@@ -118,6 +118,9 @@ class Evaluator:
         if changed and self._candidate_setup:
             notes.append(f"Set up from the change, as the user allowed: {', '.join(changed)}.")
             return self._environment.of(tree), notes, []
+        if self._added and not changed:
+            text = f"judged with {', '.join(self._added)} installed, which the change does not declare"
+            return self._environment, notes, [Reason(verdict="review", text=text)]
         text = "changes the dependencies; the base's were used, since `candidate-setup` is not granted"
         return self._environment, notes, [Reason(verdict="review", text=text, path=path) for path in changed]
 

@@ -31,7 +31,8 @@ def test_an_added_package_serves_the_agent_and_the_verdict_and_is_there_after_a_
     assert refused.count("could not be installed") == 2
     assert "mdurl is installed" in added
     assert used.startswith("a%20b")
-    assert (result.verdict, [file.path for file in result.files]) == ("pass", ["links.py"])
+    assert (result.verdict, [file.path for file in result.files]) == ("review", ["links.py"])
+    assert "does not declare" in result.reasons[0]
     assert "Added to the environment, as the user allowed: mdurl." in result.shown
 
     result = resume(result.run_dir, "Declare it.", {}, Host())
