@@ -36,8 +36,6 @@ class Terms(Frozen):
     request: Request
     config: dict[str, Any]
     contract: Contract
-    packages: tuple[str, ...] = ()
-    """Test libraries that derived tests need."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +55,8 @@ class Job:
 
     @cached_property
     def plan(self) -> Plan:
-        contract = self.contract
         return _plan(
-            self.task, self.settings, self.store, contract.start, contract.overlays, self.terms.packages
+            self.terms.request, self.settings, self.store, self.contract.start, self.contract.overlays
         )
 
     @cached_property
@@ -76,17 +73,16 @@ class Job:
             self.contract, self.store, environment, candidate_setup=granted, secrets=secrets or {}
         )
 
-    def amended(self, packages: tuple[str, ...] = (), **changes: Any) -> "Job":
+    def amended(self, **changes: Any) -> "Job":
         """With these fields of the contract replaced. Only before the run has started."""
         contract = self.contract.model_copy(update=changes)
-        terms = self.terms.model_copy(
-            update={"contract": contract, "packages": self.terms.packages + packages}
-        )
-        return replace(self, terms=terms)
+        return replace(self, terms=self.terms.model_copy(update={"contract": contract}))
 
     def with_overlay(self, overlay: Overlay, packages: tuple[str, ...]) -> "Job":
         start = _overlaid(self.store, self.store.tree(self.contract.start), (overlay,))
-        job = self.amended(packages, start=start.id, overlays=(*self.contract.overlays, overlay))
+        request = self.terms.request.model_copy(update={"packages": packages})
+        job = replace(self, terms=self.terms.model_copy(update={"request": request}))
+        job = job.amended(start=start.id, overlays=(*self.contract.overlays, overlay))
         return job.amended(checks=job.plan.checks + _criteria(self.task))
 
     def with_given_tests(self, tree: Tree) -> Tree:
@@ -118,7 +114,7 @@ def open_job(request: Request, folder: Path) -> Iterator[Job]:
         settings = _settings(request, config)
         overlays = task_overlays(request.task, store)
         start = _overlaid(store, store.tree(base), overlays)
-        plan = _plan(request.task, settings, store, start.id, overlays)
+        plan = _plan(request, settings, store, start.id, overlays)
         scope = map_scope(request.task, start)
         contract = Contract(
             title=request.task.title,
@@ -187,17 +183,10 @@ def _settings(request: Request, config: dict[str, Any]) -> Settings:
 
 
 def _plan(
-    task: Task,
-    settings: Settings,
-    store: Store,
-    start: str,
-    overlays: tuple[Overlay, ...],
-    packages: tuple[str, ...] = (),
+    request: Request, settings: Settings, store: Store, start: str, overlays: tuple[Overlay, ...]
 ) -> Plan:
     tests = [path for overlay in overlays for path in store.tree(overlay.tree).files]
-    return detect(
-        store.tree(start), settings, more_tests=tests, more_packages=packages, commands=task.commands
-    )
+    return detect(store.tree(start), settings, tests, request.packages, request.task.commands)
 
 
 def _overlaid(store: Store, tree: Tree, overlays: tuple[Overlay, ...]) -> Tree:

@@ -16,4 +16,6 @@ class Request(Frozen):
     """Stands in for the base commit's runner.toml."""
     flags: dict[str, Any] = {}
     """Settings by name. They outrank every other source."""
+    packages: tuple[str, ...] = ()
+    """Libraries that derived tests need."""
     batch: str | None = None

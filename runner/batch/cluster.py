@@ -117,6 +117,7 @@ def _receive(returned: bytes, request: Request, repo: Repo, run_id: str) -> Resu
         folder = _unpacked(returned, Path(scratch)) / run_id
         terms = Terms.model_validate_json((folder / "job.json").read_bytes())
         contract = terms.contract.model_copy(update={"repo": repo.root})
+        request = request.model_copy(update={"packages": terms.request.packages})
         (folder / "job.json").write_text(
             terms.model_copy(update={"request": request, "contract": contract}).model_dump_json()
         )

@@ -79,7 +79,7 @@ def clean(
 ) -> None:
     """Remove what killed runs left behind, and the branches of runs that are merged.
 
-    Live runs, unmerged work and commits of yours stay.
+    Live runs and commits of yours stay. So does unmerged work, unless it is --older-than.
 
     Example: runner clean --older-than 30
     """
