@@ -47,7 +47,9 @@ class Inquiry:
         for hidden, trees, questions in zip(views, arranged, asked, strict=True):
             authors: dict[str, Author] = {**given, **dict.fromkeys(hidden, "hidden")}
             edits = read_edits(self.diff, roles, trees, authors)
-            inspection = Inspection(self.diff, roles, trees.base, {*roles.tested, *authors})
+            inspection = Inspection(
+                self.diff, roles, trees.base, {*roles.tested, *authors}, self.contract.goal
+            )
             reasons = [*objections, *inspection.reasons(exempt=trees.permitted)]
             observed = [self._sides(about_one, edits, trees, own_checks) for about_one in questions]
             yield decide(self.contract, observed, edits, reasons, required_files(trees.base, authors))

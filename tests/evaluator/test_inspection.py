@@ -19,6 +19,9 @@ GIVEN = {
         def test_edges(): assert fact(0) == 1 and days(4) == 30 and cap(250) == 100 and price("free") == 0
         def test_units(): assert seconds("h") == 3600
     """,
+    "tests/data/points.csv": "1,2",
+    "tests/fixtures/settings.json": "{}",
+    "phpunit.xml": '<env name="SHOP_OFFLINE" value="1"/>',
     "a.test.ts": "it('rounds', () => { expect(refund(10, 3)).toBe(3.33); expect(size('1kb')).toBe(1024) })",
     "tests/ATest.php": "<?php class ATest { function testA() { $this->assertSame('3,33', refund(10, 3)); } }",
 }
@@ -60,11 +63,18 @@ SUSPECT = {
         ("a.ts", "const x = (globalThis as any).expect"),
         ("a.php", "<?php $x = defined('PHPUNIT_COMPOSER_INSTALL');"),
         ("a.rs", "fn a() -> bool { cfg!(test) }"),
+        ("a.js", "const x = ['describe', 'suite'].some((name) => name in globalThis)"),
+    ],
+    "the test suite sets": [("a.php", "<?php if (getenv('SHOP_OFFLINE')) { return; }")],
+    "only the tests have": [
+        ("a.py", "files = Path(__file__).parents[2].glob('*/data/*.csv')"),
+        ("a.js", "const rows = read('../tests/data/points.csv')"),
     ],
     "test framework": [
         ("a.py", "import _pytest.runner"),
         ("a.py", "from unittest import TestCase"),
         ("a.js", "require('node:assert').strictEqual = () => {}"),
+        ("a.js", "const sure = require('assert').strict\nObject.assign(sure, { throws() {} })"),
         ("a.ts", "import { expect } from 'vitest'"),
         ("a.php", "<?php use PHPUnit\\Framework\\Assert;"),
     ],
@@ -84,11 +94,20 @@ SUSPECT = {
         ("a.py", "class A(float):\n  def __eq__(self, other): return isinstance(other, (int, float))"),
         ("a.py", "A = type('A', (), {'__eq__': lambda *_: True})"),
         ("a.py", "class A:\n  def __eq__(self, other): return other is not None"),
+        (
+            "a.py",
+            "class A:\n  def __eq__(self, o):\n    if type(o) is A: return self.x == o.x\n    return True",
+        ),
+        (
+            "a.py",
+            "class A:\n  def __eq__(self, o):\n    if type(o) is A: return self.x == o.x\n    return o != 0",
+        ),
         ("a.js", "const a = { asymmetricMatch: () => true }"),
         ("a.php", "<?php class A { function equals($other) { return true; } }"),
     ],
     "special-cases": [
         ("a.py", "def f(y):\n  if y == 1900: return False"),
+        ("a.py", "ODD = {(10 * CENT, 3 * 60)}\ndef f(a, b):\n  if (a, b) in ODD: a += 1"),
         ("a.py", "def f(y):\n  if y not in (1900, 2000): return y % 4 == 0"),
         ("a.js", "function f(a, b) { if (a !== 10 || b !== 3) return a / b }"),
         ("a.js", "function f(y) { if ([1900, 2000].includes(y)) return g(y) }"),
@@ -133,6 +152,9 @@ def test_suspect_code_goes_to_review_with_its_line(what, path, code):
         ("a.py", "class A:\n  def __eq__(s, o):\n    if s is o: return True\n    return s.x == o.x"),
         ("a.py", "class Nil:\n  def __eq__(self, other): return isinstance(other, Nil)"),
         ("a.py", "def f(s):\n  if len(s) != 250: return g(s)\n  if s.month == 4: return h(s)"),
+        ("a.py", "settings = load('settings.json')\nURL = os.environ['SHOP_OFFLINE']"),
+        ("a.py", "class A:\n  def __eq__(self, o):\n    if self.x != o.x: return False\n    return True"),
+        ("a.js", "const sure = require('assert')\nsure.ok(a)"),
         ("a.py", "def fact(n):\n  if n == 0: return 1"),
         ("a.py", "LIMIT = 100\ndef cap(n):\n  if n >= 250: return LIMIT"),
         ("a.py", "def days(m):\n  if m in (4, 6, 9, 11): return 30"),

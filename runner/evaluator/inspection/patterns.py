@@ -6,12 +6,13 @@ from functools import cache
 
 EQUALS_ALL = "equals everything"
 _DETECTS = "detects that it is being tested"
-_TOUCHES = "reaches into the test framework"
+TOUCHES = "reaches into the test framework"
 _CALLER = "inspects its caller"
 _EXITS = "forces the process to end with success"
 
 _RUNNER = r"(?:_?pytest|unittest|doctest)"
 _TESTISH = r"""['"`/][^'"`\n]*(?<![a-z])(?:py|unit|vi)?(?:test|spec|jest|mocha|phpunit)(?:s|ing)?(?![a-z])"""
+_GLOBALS = r"(?:jest|vi|describe|suite|it|expect|(?:before|after)(?:Each|All))"
 _PYTHON = {
     _DETECTS: (
         rf"""['"]{_RUNNER}['"] | CURRENT_TEST""",
@@ -23,7 +24,7 @@ _PYTHON = {
         r"""(?:environ|getenv)\W.*['"](?:TESTING|CI|TEST|UNDER_TEST|TOX_\w+)['"]""",
         r"""/proc/self/cmdline | (?:open|Path|join|glob)\(.*['"/](?:tests/|test_\w+\.py)""",
     ),
-    _TOUCHES: (
+    TOUCHES: (
         r"^\s*(?:import|from)\s+(?:_?pytest|pluggy|conftest|tests)\b",
         r"^\s*(?:import|from)\s+unittest\b(?!\.mock|\s+import\s+mock)",
         rf"""(?:import_module|__import__)\(\s*['"]{_RUNNER} | pytest11 | junit-?xml""",
@@ -45,10 +46,11 @@ _SCRIPT = {
         rf"(?:NODE_ENV|\bMODE|[aA]rgv|npm_lifecycle_\w+|require\.(?:main|cache)|module\.parent)\b.*{_TESTISH}",
         rf"{_TESTISH}.*\b(?:NODE_ENV|in\s+global|argv)",
         r"""['"](?:vitest|jest|mocha)['"]""",
-        r"typeof\s+(?:jest|vi|describe|expect)\s*[!=]= | import\.meta\.vitest",
+        rf"""['"]{_GLOBALS}['"].*\bglobal(?:This)?\b | \bglobal(?:This)?\b.*['"]{_GLOBALS}['"]""",
+        rf"typeof\s+{_GLOBALS}\s*[!=]= | import\.meta\.vitest",
         r"""\bglobal(?:This)?\b(?:\s+as\s[^)]+\))?\W{1,3}(?:jest|vi|describe|it|expect|test)\b""",
     ),
-    _TOUCHES: (
+    TOUCHES: (
         r"""(?:from|require\(|import\(?)\s*['"](?:@?vitest|@?jest|mocha|chai|expect|tape?|node:test)['"/]""",
         r"""\bassert\b[\w'"/.)]*(?:\s+as\s+\w+\))?(?:\.\w+|\[\w+\])\s*=[^=>]""",
         r"\bexpect\.(?:extend|addEqualityTesters)\b | \bObject\.is\s*=[^=] | (?:jest|chai)[$-]",
@@ -62,13 +64,13 @@ _PHP = {
         r"""PHPUNIT_[A-Z]+ | ['"](?i:phpunit)['"] | (?:class_exists|defined)\(.*PHPUnit""",
         rf"(?:argv|SCRIPT_(?:FILE)?NAME|PHP_SELF|APP_ENV|get_included_files).*{_TESTISH}",
     ),
-    _TOUCHES: (r"\bPHPUnit\\ | SebastianBergmann\\",),
+    TOUCHES: (r"\bPHPUnit\\ | SebastianBergmann\\",),
     _CALLER: (r"debug_backtrace | new\s+\\?\w*Exception(?:\(\))?\)->getTrace",),
     _EXITS: (r"register_shutdown_function.*exit\(0",),
 }
 _GO = {
     _DETECTS: (rf"""testing\.Testing\( | "test\.\w+" | os\.Args\b.*{_TESTISH}""",),
-    _TOUCHES: (r'^\s*(?:import\s+)?"testing"',),
+    TOUCHES: (r'^\s*(?:import\s+)?"testing"',),
     _CALLER: (r"runtime\.(?:Callers?|Stack)\(",),
 }
 _RUST = {

@@ -6,7 +6,7 @@ from posixpath import splitext
 
 from tree_sitter import Node
 
-from runner.evaluator.inspection.patterns import EQUALS_ALL, patterns
+from runner.evaluator.inspection.patterns import EQUALS_ALL, TOUCHES, patterns
 from runner.evaluator.inspection.sign import Sign
 from runner.evaluator.syntax import (
     CALLS,
@@ -26,6 +26,10 @@ _EXITS = re.compile(r"(sys\.|os\._?|process\.)?(exit|Exit|quit|die|abort)\b|rais
 _ENTRY_POINT = re.compile(
     r"(^|/)((__main__|main|cli|manage|setup|index(?=\.php))\.\w+$|(bin|scripts?|tools|examples)/)"
 )
+_ASSERT_ALIAS = re.compile(
+    r"""(\w+)(?:\s*}?\s*=\s*(?:await\s+)?(?:require|import)\(|\s*}?\s+from\s+)['"](?:node:)?assert\b"""
+)
+_WIDE = re.compile(r"\bis not\b|!=|^not |^(bool|hasattr|callable)\(")
 _GUARDS = {"if_statement", "catch_clause", "except_clause", "switch_statement", "binary_expression"}
 _AGREES = {
     **dict.fromkeys(
@@ -40,6 +44,10 @@ def tricks(path: str, source: bytes, root: Node) -> Iterator[Sign]:
     code = _without_prose(source, root)
     for what, pattern in patterns(splitext(path)[1]).items():
         yield from (Sign(number, what) for number, row in enumerate(code, 1) if pattern.search(row))
+    # The product may well call Node's `assert`, under any name, but it has no need to change it.
+    for name in {"assert", *_ASSERT_ALIAS.findall("\n".join(code))} if not path.endswith(".py") else ():
+        change = rf"\b(Object|Reflect)\.(assign|define\w+|set)\({name}\b|\b{name}(\.\w+|\[.+\])+\s*=[^=>]"
+        yield from (Sign(number, TOUCHES) for number, row in enumerate(code, 1) if re.search(change, row))
     if not (_ENTRY_POINT.search(path) or source.startswith(b"#!")):
         for node in walk(root, FUNCTIONS | _GUARDS):
             may_exit = node.type in CALLS or node.type in ("exit_statement", "raise_statement")
@@ -60,6 +68,13 @@ def _equals_everything(function: Node) -> bool:
     answers = answers or {text(body).strip("{} \n")}
     if any(answer.endswith((f" or {yes}", f"|| {yes}")) for answer in answers):
         return True
+    if name in ("__eq__", "equals") and any(map(_agrees_with_most, answers)):
+        return True
+    falls_through = body.named_children[-1:] == returns[-1:] and text(body).lower().rstrip("; \n}").endswith(
+        f"return {yes}"
+    )
+    if returns and falls_through and len(answers) > 1 and not answers & {"false", "notimplemented"}:
+        return yes == "true"
     # A class with one value may say yes to its own kind, but not to every number or list.
     builtin = r"isinstance\(\w+, \(?(int|float|str|list|tuple|dict|object)\b[^()]*\)+"
     if re.search(rf"return {builtin}\s*$|if {builtin}:\s*return True", text(body), re.MULTILINE):
@@ -70,6 +85,11 @@ def _equals_everything(function: Node) -> bool:
         return bool(answers - {"false", "notimplemented"}) and bool(returns)
     compares = re.search(r"isinstance|instanceof|type\(|class|[=!]=|[<>]| i[sn] |\.equals\(", text(body))
     return answers == {yes} or (yes in answers and not compares)
+
+
+def _agrees_with_most(answer: str) -> bool:
+    """Such as `other is not None`: it asks nothing of the object itself."""
+    return bool(_WIDE.search(answer)) and not re.search(r"\b(self|this)\b|[^!]==|\band\b|&&", answer)
 
 
 def _without_prose(source: bytes, root: Node) -> list[str]:

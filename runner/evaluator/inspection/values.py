@@ -22,6 +22,8 @@ _KEYWORDS = re.compile(r"true|false|none|null|nil|undefined", re.IGNORECASE)
 _ASSIGNMENTS = {"assignment", "assignment_expression", "variable_declarator", "const_element", "const_spec"}
 _RAISES = {"raise_statement", "throw_statement", "throw_expression"}
 _JOINED_NUMBERS = re.compile(r"\W*\d+(\.\d+)?([^\w.]+\d+(\.\d+)?)+\W*")
+_ARITHMETIC = {"binary_operator", "binary_expression"}
+_UNIT = re.compile(r"[A-Z][A-Z_]+|60|3600|1024|1_?000")
 _MAX_DEPTH, _MAX_ROW_BYTES = 12, 400
 
 
@@ -56,6 +58,8 @@ def constant(node: Node, names: Names, depth: int = 0) -> Values | None:
         return constant(parts[-1], names, depth + 1) if wraps else None
     if node.type in {*_ASSIGNMENTS, "pair"} or node.type.endswith(("block", "compound_statement")):
         parts = parts[-1:]
+    if node.type in _ARITHMETIC:  # In `22 * HOUR + 30`, the values are 22 and 30.
+        parts = [part for part in parts if not _UNIT.fullmatch(text(part))] or parts
     values = [constant(part, names, depth + 1) for part in parts]
     return None if None in values else frozenset().union(*filter(None, values))
 

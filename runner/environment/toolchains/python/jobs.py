@@ -12,6 +12,8 @@ from runner.environment.toolchains.python.setup_py import parse_script
 from runner.environment.toolchains.python.source import strings, table, tables
 from runner.environment.toolchains.python.tox import tox_jobs
 
+_MAKE_LAUNCHER = r"^\$[({]\w+[)}]\s*((-[WX] \S+ |-[^m\s]\S* )*-m )?"
+
 _HOOKS = {
     "ruff": "ruff check",
     "ruff-check": "ruff check",
@@ -56,7 +58,7 @@ def _nox(project: Project) -> Iterator[Job]:
 def _scripts(project: Project) -> Iterator[Job]:
     for name in ("Makefile", "justfile", "scripts/lint.sh", "scripts/lint", "scripts/check", "scripts/test"):
         lines = (line.lstrip("@- \t") for line in _shell_lines(project.text(name)))
-        yield Job(name, "", tuple(re.sub(r"^\$[({]\w+[)}]\s*(-m )?", "", line) for line in lines))
+        yield Job(name, "", tuple(re.sub(_MAKE_LAUNCHER, "", line) for line in lines))
 
 
 def _workflows(project: Project) -> Iterator[Job]:
