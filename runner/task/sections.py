@@ -112,7 +112,7 @@ def _scope_rule(text: str) -> str | None:
 
 def _items(markdown: str) -> Iterator[tuple[Item, int | None]]:
     """Each with its level as a heading. List items and code have none."""
-    tokens = MarkdownIt("commonmark").disable("inline").parse(markdown)
+    tokens = MarkdownIt("commonmark").disable("inline").parse(markdown.replace("\N{NO-BREAK SPACE}", " "))
     for before, token in zip([None, *tokens], tokens, strict=False):
         text = token.content.strip()
         if token.type == "code_block" and text.startswith(("- ", "* ", "+ ", "•")):  # An indented list.

@@ -78,6 +78,7 @@ def tree_of(*paths):
         ENGLISH.encode(),
         SPANISH.encode(),
         TYPED.encode(),
+        SPANISH.replace(" ", "\N{NO-BREAK SPACE}").encode(),
         textwrap.indent(ENGLISH, "    ").encode(),
         ENGLISH.replace("\n- ", "\n    - ").encode(),
         ENGLISH.replace("## ", "## 🎯 ").encode(),
