@@ -26,7 +26,7 @@ def refuse_to_continue(job: Job, record: Record) -> None:
     if not branch:
         raise InputError(f"{record.id} is a `verify`, which has no agent to go on. Start a run instead.")
     derived = any(overlay.author == "derived" for overlay in job.contract.overlays)
-    if (job.task.examples or job.task.properties) and not (derived or record.last(Conversation)):
+    if (job.task.examples or job.task.properties) and not derived and not record.last(Conversation):
         raise InputError(
             f"{record.id} stopped before its tests were derived, and holds no work. Start again."
         )
@@ -42,7 +42,7 @@ def tree_to_continue(job: Job, record: Record) -> str:
         return tree
     if (theirs := job.store.tree(tip).id) == tree:
         return tree
-    paths = tuple(change.path for change in job.store.changes(tree, theirs))
+    paths = job.store.touched(tree, theirs)
     record.add(Snapshot(turn=turn.number if turn else 0, tree=theirs, paths=paths))
     record.tell("The branch has commits that the run did not make. It goes on from them.")
     return theirs

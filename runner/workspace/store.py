@@ -138,6 +138,10 @@ class Store:
             found.append(Change(None if status == b"A" else first, None if status == b"D" else second))
         return found
 
+    def touched(self, old: str, new: str) -> tuple[str, ...]:
+        """Every path that differs, so both names of a renamed file."""
+        return tuple(map(self.name, self.git.names("diff-tree", "-r", "-z", "--name-only", old, new)))
+
     def diff(self, old: str, new: str, *options: str) -> bytes:
         """A patch. With `--binary` it is one that applies."""
         return self.git(*_DIFF, "--patch", *options, old, new)

@@ -184,3 +184,10 @@ def test_a_pipe_that_git_would_wait_on_ends_the_snapshot(repo, monkeypatch):
         os.mkfifo(files.path / "pkg/.gitignore")
         with pytest.raises(RunError, match="did not end"):
             changed()
+
+
+def test_a_rename_touches_both_names(repo):
+    with worktree(repo) as (files, _):
+        before = files.snapshot()
+        (files.path / "a.py").rename(files.path / "z.py")
+        assert files.store.touched(before, files.snapshot()) == ("a.py", "z.py")
