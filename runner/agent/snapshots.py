@@ -65,6 +65,6 @@ class Snapshots:
 
     def _keep(self, turn: int, tree: str) -> None:
         if tree != (before := self._trees[-1][1]):
-            paths = tuple(change.path for change in self._files.store.changes(before, tree))
+            paths = self._files.store.touched(before, tree)
             self._record.add(Snapshot(turn=turn, tree=tree, paths=paths))
             self._trees.append((turn, tree))
