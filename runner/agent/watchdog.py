@@ -55,12 +55,13 @@ class Watchdog:
                 self._kill()
 
         thread = threading.Thread(target=watch, name="watchdog", daemon=True)
-        thread.start()
         try:
+            thread.start()  # Ctrl-C may land while it starts.
             yield
         finally:
             done.set()
-            thread.join()
+            if thread.is_alive():
+                thread.join()
 
 
 def _used(folder: Path) -> int:
