@@ -1,5 +1,6 @@
 """`python -m benchmarks.soak [faults] [load] [limits]`."""
 
+import signal
 import sys
 
 from benchmarks.soak import faults, limits, load
@@ -9,6 +10,7 @@ PARTS = {"faults": faults.trials, "load": load.trials, "limits": limits.trials}
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # Or, in the background, children ignore it.
     broken = 0
     print("| Trial | What happened | Broken promises |\n|---|---|---|")
     for part in sys.argv[1:] or PARTS:

@@ -23,6 +23,7 @@ TURNS = [
     "submit('Done')",
     "blocked('No')",
 ]
+CRITERION = "\n## Acceptance criteria\n- `grep -q right answer.txt`"
 PHASES = {"set-up": "setting up", "a model call": "working", "an action": "turn 2", "judging": "judging"}
 """Each by the progress line that starts it."""
 API_FAULTS = {
@@ -69,7 +70,7 @@ def _trial(
     command = [
         str(RUNNER),
         "run",
-        name,
+        name + CRITERION,
         "--repo",
         str(repo),
         "--sandbox",
