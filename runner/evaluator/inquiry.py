@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from runner.environment.environment import Environment
 from runner.evaluator.diff import Diff
 from runner.evaluator.edits import frozen_edits, read_edits, required_files
-from runner.evaluator.flakes import find_flakes, red_by_chance
+from runner.evaluator.flakes import SLOW_SECONDS, find_flakes, red_by_chance
 from runner.evaluator.harness.commands import changed_checks
 from runner.evaluator.harness.roles import Roles
 from runner.evaluator.harness.scripts import needs_new_harness
@@ -112,6 +112,9 @@ class Inquiry:
         )
         if not runs_code(check) or not (suspects := compare(sides, edits).suspects):
             return sides
+        all_flaky = Flakes(by_chance.union(suspects), frozenset(suspects))
+        if sides.judged.seconds > SLOW_SECONDS and compare(replace(sides, flakes=all_flaky), edits).failed:
+            return sides  # Slow reruns could not change the verdict.
         own = questions.get("own", questions["judged"])
         candidates: dict[Side, Question] = {
             "judged": own if sides.names_new_tests else questions["judged"],
