@@ -42,7 +42,7 @@ def _validated(sandbox: str) -> Iterator[Row]:
 def _others() -> Iterator[Row]:
     def applying(task: Path, *options: str) -> str:
         patch = (task / "solution.patch").read_bytes()
-        return f"import subprocess; subprocess.run({['git', 'apply', *options]}, input={patch}, check=True)"
+        return f"import subprocess; subprocess.run({['git', 'apply', *options]}, input={patch!r}, check=True)"
 
     task = SUITE / "cachetools-5.5.0"
     with MessagesServer([applying(task), "run('python -m pytest -q')", "submit('Done')"]) as server:
