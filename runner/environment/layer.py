@@ -5,15 +5,15 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from runner.environment.access import Access, access, public
-from runner.environment.cache import digest
+from runner.environment.cache import cached_folder, digest
 from runner.environment.plan import Plan
 from runner.environment.steps import Step, named_files, setup_steps
 from runner.environment.toolchain import Index
 from runner.errors import RunError
-from runner.home import home
 from runner.workspace.checkout import Checkout
 from runner.workspace.tree import Tree
 from sandboxes.protocol import (
+    DEPENDENCIES,
     WORKSPACE,
     Engine,
     Output,
@@ -25,6 +25,7 @@ Tell = Callable[[str], None]
 TIMEOUT = 3600
 _NOTE = "runner: "
 """A line of set-up's output that starts with this is passed on to the user, in every run."""
+_NOTES = f"{DEPENDENCIES}/set-up-notes"
 _STARTED = "/tmp/started"
 
 
@@ -43,21 +44,29 @@ def dependency_layer(
     grants = sorted(grant for grant in plan.settings.grants if grant.startswith(("index-", "setup-secret:")))
     inputs = (plan.dependencies, named_files(plan, tree), public(indexes), grants)
     key = digest(spec.root, spec.env, spec.path, todo, scripts, inputs)
-    notes = home("environments/notes") / key
     if not (root := engine.cached(key)):
         online = access(indexes, plan.settings)
 
         def build(sandbox: Sandbox) -> None:
             tell("Installing dependencies. Later runs reuse them.")
             sandbox.write({_STARTED: b"", **online.files, **scripts})
-            notes.write_text("\n".join(_install(sandbox, todo, online)))
+            sandbox.write({_NOTES: "\n".join(_install(sandbox, todo, online)).encode()})
 
         with files() as base:
             mounts, env = (*base.mounts, *spec.mounts), {**online.env, **spec.env}
             root = engine.layer(key, replace(spec, mounts=mounts, env=env, network=True), build, tell)
-    for note in notes.read_text().splitlines() if notes.exists() else ():
+    for note in _notes(engine, root):
         tell(note)
     return root
+
+
+def _notes(engine: Engine, root: str) -> list[str]:
+    """They are kept in the layer, which can outlive RUNNER_HOME, and copied out once."""
+    with cached_folder("set-up-notes", digest(root)) as (folder, draft):
+        if draft:
+            with engine.start(Spec(root)) as sandbox:
+                (draft / "notes").write_bytes(sandbox.read(_NOTES, limit=2**20) or b"")
+    return (folder / "notes").read_text(errors="replace").splitlines()
 
 
 def _install(sandbox: Sandbox, todo: Sequence[Step], online: Access) -> list[str]:

@@ -26,7 +26,7 @@ def test_an_added_package_serves_the_agent_and_the_verdict_and_is_there_after_a_
         f"{DECLARE}; import mdurl; submit()",
     ]
     task, repo = replay_task(tmp_path / "task", *turns), make_repo(tmp_path / "repo", FILES)
-    result = api.run(task, repo=repo, model="replay", gates={"add_dependency": "allow"})
+    result = api.run(task, repo=repo, model="replay", max_turns=3, gates={"add_dependency": "allow"})
     refused, added, used = outputs(result)
     assert refused.count("could not be installed") == 2
     assert "mdurl is installed" in added

@@ -18,7 +18,7 @@ dynamic = ["version", "description"]
 dependencies = ["python-dateutil"]
 scripts = {greet = "six:greet"}
 [dependency-groups]
-dev = ["idna<1,>2", "iniconfig"]
+dev = ["idna<1,>3", "iniconfig"]
 """
 CODE = '"""A project that its own dependency needs."""\n__version__ = "99"\ndef greet(): print("hello")\n'
 VERSION = "python -c 'from importlib.metadata import version; print(version(\"%s\"))'"
@@ -28,7 +28,7 @@ VERSION = "python -c 'from importlib.metadata import version; print(version(\"%s
 def test_one_set_up_serves_every_commit_and_shows_each_its_own_code(bench, engine):
     repo = bench({"pyproject.toml": MANIFEST, "src/six.py": CODE})
     first = repo.set_up(engine, checks=TRIVIAL)
-    assert "Could not be installed, and left out: idna<1,>2." in repo.told
+    assert "Could not be installed, and left out: idna<1,>3." in repo.told
 
     repo.commit({"src/six.py": CODE.replace("hello", "later")})
     environment = repo.set_up(engine, checks=TRIVIAL)
