@@ -13,9 +13,11 @@ def shell(command):
     return f"import subprocess; print(subprocess.getoutput({command!r}))"
 
 
-def assert_no_strays(repo):
+def assert_no_strays(repo, *results):
+    """Other tests share this home, and may have checkouts open."""
     assert len(git(repo, "worktree", "list").splitlines()) == 1
-    assert list(Path(os.environ["RUNNER_HOME"], "worktrees").iterdir()) == []
+    checkouts = Path(os.environ["RUNNER_HOME"], "worktrees")
+    assert [path for result in results for path in checkouts.glob(f"{result.run_id}*")] == []
 
 
 def test_the_branch_is_one_commit_with_trailers_that_the_model_cannot_forge(repo, play):
@@ -30,7 +32,7 @@ def test_the_branch_is_one_commit_with_trailers_that_the_model_cannot_forge(repo
     ]
     assert git(repo, "rev-parse", f"{result.branch}^{{tree}}") == result.attempts[-1].tree
     assert git(repo, "status", "--porcelain") == ""
-    assert_no_strays(repo)
+    assert_no_strays(repo, result)
     git(repo, "checkout", result.branch)
     git(repo, "fsck", "--strict")
 
@@ -96,7 +98,7 @@ def test_sixteen_runs_at_once_give_sixteen_branches(repo, tmp_path):
         results = list(pool.map(lambda _: api.run(task, repo=repo, model="replay"), range(16)))
     assert [result.verdict for result in results] == ["pass"] * 16
     assert len(git(repo, "branch", "--list", "runner/*").splitlines()) == 16
-    assert_no_strays(repo)
+    assert_no_strays(repo, *results)
 
 
 @pytest.mark.parametrize(
@@ -111,4 +113,4 @@ def test_a_failed_set_up_is_an_error_that_leaves_nothing(repo, play, settings, c
     assert (result.verdict, result.stop, result.branch, result.turns) == ("error", "error", None, 0)
     assert cause in result.reasons[0]
     assert git(repo, "branch", "--list", "runner/*") == ""
-    assert_no_strays(repo)
+    assert_no_strays(repo, result)
