@@ -1,14 +1,16 @@
 """The run's branch: one commit, whose trailers are written by code."""
 
 import textwrap
+from itertools import count
 
 from runner.errors import InputError
 from runner.job import Job
 from runner.lifecycle import save_diff, uninterrupted
-from runner.record.events import Attempt, Conversation, Saved, Snapshot, Started, Turn
+from runner.record.events import Attempt, Conversation, Joined, Saved, Snapshot, Turn
 from runner.record.log import Record
 from runner.record.result import Result, result_of, store_result
 from runner.task.sections import slug
+from runner.workspace.merging import Conflict, picked
 
 
 def branch_name(title: str, run_id: str) -> str:
@@ -22,30 +24,38 @@ def refuse_blocked_name(job: Job) -> None:
 
 
 def refuse_to_continue(job: Job, record: Record) -> None:
-    branch = record.all(Started)[-1].branch
-    if not branch:
+    if not (branch := record.branch):
         raise InputError(f"{record.id} is a `verify`, which has no agent to go on. Start a run instead.")
     derived = any(overlay.author == "derived" for overlay in job.contract.overlays)
     if (job.task.examples or job.task.properties) and not derived and not record.last(Conversation):
         raise InputError(
             f"{record.id} stopped before its tests were derived, and holds no work. Start again."
         )
-    if job.store.repo.git.line("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}"):
+    if job.store.repo.is_checked_out(branch):
         raise InputError(f"{branch} is checked out. Switch to another branch, so that the run can move it.")
 
 
 def tree_to_continue(job: Job, record: Record) -> str:
-    """The files as the agent left them, or as a person has since committed them to the branch."""
-    saved, turn, tree = record.last(Saved), record.last(Turn), _last_tree(job, record)
-    tip = job.store.repo.tip(record.all(Started)[-1].branch or "")
-    if not (saved and tip) or saved.tree != tree or tip in _own_commits(record):
+    """The files as the agent left them, with what a person has since committed to the branch."""
+    tree, known = _last_tree(job, record), _known_commits(job, record)
+    if (tip := job.store.repo.tip(record.branch or "")) is None or tip in known:
         return tree
-    if (theirs := job.store.tree(tip).id) == tree:
+    try:
+        joined = picked(job.store, known[-1], tip, tree)
+    except Conflict as conflict:
+        paths = ", ".join(conflict.paths[:10])
+        record.tell(
+            f"The branch's new commits conflict with the run's work in {paths}. It goes on without them."
+        )
         return tree
-    paths = job.store.touched(tree, theirs)
-    record.add(Snapshot(turn=turn.number if turn else 0, tree=theirs, paths=paths))
-    record.tell("The branch has commits that the run did not make. It goes on from them.")
-    return theirs
+    if joined != tree:
+        turn = record.last(Turn)
+        record.add(
+            Snapshot(turn=turn.number if turn else 0, tree=joined, paths=job.store.touched(tree, joined))
+        )
+        record.tell("The branch has commits that the run did not make. It goes on from them.")
+    record.add(Joined(commit=tip))
+    return joined
 
 
 def save_work(job: Job, record: Record) -> Result:
@@ -61,21 +71,34 @@ def _last_tree(job: Job, record: Record) -> str:
     return snapshot.tree if snapshot else job.contract.start
 
 
-def _own_commits(record: Record) -> set[str | None]:
-    return {saved.commit for saved in record.all(Saved)}
+def _known_commits(job: Job, record: Record) -> list[str]:
+    """Those that the run's files have grown from, oldest first."""
+    commits = (event.commit for event in record.events if isinstance(event, Saved | Joined))
+    return [job.contract.base, *filter(None, commits)]
 
 
 def _save(job: Job, record: Record, tree: str) -> None:
-    """A run that goes on replaces its own commit, and never anyone else's."""
-    repo, started = job.store.repo, record.all(Started)[-1]
-    branch = started.branch or ""
-    tip = repo.tip(branch) if started.command == "continue" else None
-    parent = repo.commit(f"{tip}^") if tip in _own_commits(record) else tip or job.contract.base
+    """A run that goes on replaces its own commit. A branch that a person is working on is left to them."""
+    repo, branch, known = job.store.repo, record.branch or "", _known_commits(job, record)
+    tip, aside = repo.tip(branch), None
+    if tip and (tip not in known or repo.is_checked_out(branch)):
+        names = (branch_name(job.contract.title, f"{number}-{record.id}") for number in count(2))
+        aside = next(name for name in names if not repo.tip(name))
+        record.tell(
+            f"{branch} is in use, and stays as it is. To join the run's work to it: git merge {aside}"
+        )
+        parent, tip = known[-1], None
+    elif tip and tip in (saved.commit for saved in record.all(Saved)):
+        parent = repo.commit(f"{tip}^")
+    else:
+        parent = tip or job.contract.base
     attempt = record.last(Attempt)
     claim = attempt.summary if attempt and attempt.tree == tree else ""
     commit = job.store.commit(tree, parent, commit_message(result_of(record), claim))
-    save_diff(job, record, tree, commit)  # First, so that after a kill the commit is known as the run's.
-    repo.move_branch(branch, commit, replacing=tip)
+    save_diff(
+        job, record, tree, commit, aside
+    )  # First, so that after a kill the commit is known as the run's.
+    repo.move_branch(aside or branch, commit, replacing=tip)
 
 
 def commit_message(result: Result, claim: str) -> str:

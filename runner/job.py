@@ -1,9 +1,9 @@
 """A request resolved against its repo: the settings, the plan of the environment and the contract."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +63,11 @@ class Job:
     def engine(self) -> Engine:
         return choose_engine(self.settings.sandbox, home("sandboxes"), self.settings.runtime)
 
-    def environment(self, tell: Callable[[str], None]) -> Environment:
+    def environment(self, tell: Callable[[str], None], added: Sequence[str] = ()) -> Environment:
+        """`added` are the packages that an agent installed."""
         start = self.store.tree(self.contract.start)
-        return set_up(self.plan, self.store, self.contract.base, start, self.settings, self.engine, tell)
+        plain = set_up(self.plan, self.store, self.contract.base, start, self.settings, self.engine, tell)
+        return reduce(Environment.adding, added, plain)
 
     def evaluator(self, environment: Environment, secrets: Mapping[str, str] | None = None) -> Evaluator:
         granted = "candidate-setup" in self.settings.grants

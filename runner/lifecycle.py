@@ -102,7 +102,9 @@ def attempt(evaluator: Evaluator, record: Record, tree: Tree, summary: str = "")
     return made
 
 
-def save_diff(job: Job, record: Record, tree: str, commit: str | None = None) -> None:
+def save_diff(
+    job: Job, record: Record, tree: str, commit: str | None = None, branch: str | None = None
+) -> None:
     store, base = job.store, job.contract.base
     counts = store.line_counts(base, tree)
     files = tuple(FileChange(path=path, added=added, removed=removed) for path, added, removed in counts)
@@ -111,4 +113,4 @@ def save_diff(job: Job, record: Record, tree: str, commit: str | None = None) ->
     has_secret = job.settings.granted("secret") and any(record.mask.text(it) != it for it in binaries)
     patch = store.diff(base, tree, *(() if has_secret else ("--binary",))).decode(errors="surrogateescape")
     (record.folder / "diff.patch").write_bytes(record.mask.text(patch).encode(errors="surrogateescape"))
-    record.add(Saved(tree=tree, commit=commit, files=files))
+    record.add(Saved(tree=tree, commit=commit, branch=branch, files=files))

@@ -16,7 +16,7 @@ from runner.evaluator.feedback import feedback, same_failure
 from runner.host import Host, granted_secrets
 from runner.job import Job, reopen_job
 from runner.lifecycle import announce, attempt, new_run, stopping
-from runner.record.events import Attempt, Started, Stopped
+from runner.record.events import Attempt, Installed, Started, Stopped
 from runner.record.judgement import Judgement
 from runner.record.log import Record
 from runner.record.masking import Mask
@@ -57,7 +57,7 @@ def resume(folder: Path, comment: str | None, flags: dict[str, Any], host: Host)
         refuse_to_continue(job, record)
         model, record.mask = host.load_model(job), Mask(granted_secrets(job.settings))
         with stopping(record):
-            announce(job, record, "continue", model.name, record.all(Started)[-1].branch)
+            announce(job, record, "continue", model.name, record.branch)
             _work(job, record, host, model, tree_to_continue(job, record), comment)
         return save_work(job, record)
 
@@ -71,7 +71,7 @@ def _work(job: Job, record: Record, host: Host, model: ModelSource, tree: str, c
     ):
         if passing := evaluator.already_passing():
             record.tell(f"Given tests that pass already, and so show nothing: {', '.join(passing[:10])}")
-        bench = _workbench(place, evaluator, host, secrets)
+        bench = _workbench(place, evaluator, record, host, secrets)
         warm_up(place.sandbox)
         model.load()
         from runner.agent.agent import Agent
@@ -92,7 +92,9 @@ def _work(job: Job, record: Record, host: Host, model: ModelSource, tree: str, c
     record.add(stopped)
 
 
-def _workbench(place: Workplace, evaluator: Evaluator, host: Host, secrets: dict[str, str]) -> Workbench:
+def _workbench(
+    place: Workplace, evaluator: Evaluator, record: Record, host: Host, secrets: dict[str, str]
+) -> Workbench:
     def advise(tree: Tree) -> tuple[str, bool]:
         judgement = evaluator.advise(tree)
         return feedback(judgement), judgement.verdict == "fail"
@@ -100,6 +102,7 @@ def _workbench(place: Workplace, evaluator: Evaluator, host: Host, secrets: dict
     def add_dependency(package: str) -> Sandbox:
         place.restart(place.environment.adding(package))
         evaluator.use(place.environment, package)
+        record.add(Installed(package=package))
         return place.sandbox
 
     return Workbench(

@@ -1,5 +1,7 @@
 """A verdict on a change that anyone made, with no model and no key."""
 
+from collections.abc import Sequence
+
 from runner.acceptance.steps import without_a_model
 from runner.errors import InputError
 from runner.job import Job, find_repo
@@ -14,9 +16,15 @@ from runner.workspace.tree import Tree
 
 
 def verify(
-    request: Request, *, head: str | None = None, patch: bytes | None = None, listener: Listener | None = None
+    request: Request,
+    *,
+    head: str | None = None,
+    patch: bytes | None = None,
+    added: Sequence[str] = (),
+    listener: Listener | None = None,
 ) -> Result:
-    """Judge the commit `head`, or `patch`, or with neither the working tree."""
+    """Judge the commit `head`, or `patch`, or with neither the working tree. `added` are the packages that
+    the agent who made it installed."""
     if head and patch is not None:
         raise InputError("Give --head or --patch, not both.")
     if head:
@@ -32,8 +40,10 @@ def verify(
         tree = job.with_given_tests(_candidate(job, head and commit, patch))
         with stopping(record):
             announce(job, record, "verify", model=None, branch=None)
-            environment = job.environment(record.tell)
+            environment = job.environment(record.tell, added)
             with job.evaluator(environment) as evaluator:
+                for package in added:
+                    evaluator.use(environment, package)
                 attempt(evaluator, record, tree)
             measure_strength(job, environment, record, coverage_by_default=False)
             record.add(Stopped(stop="submitted"))

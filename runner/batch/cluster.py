@@ -140,7 +140,7 @@ def _receive(returned: bytes, request: Request, repo: Repo, run_id: str) -> Resu
                 if (commit := Path(scratch, "commit")).exists():
                     name = store.git.line("hash-object", "-w", "-t", "commit", commit)
                     store.hand_over(name)
-                    repo.move_branch(record.all(Started)[-1].branch or "", name, replacing=None)
+                    repo.move_branch(record.branch or "", name, replacing=None)
             return store_result(record)
 
 

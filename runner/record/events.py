@@ -122,6 +122,20 @@ class Snapshot(Timed):
     paths: tuple[str, ...]
 
 
+class Joined(Timed):
+    """The files now hold what a person committed to the run's branch."""
+
+    type: Literal["joined"] = "joined"
+    commit: str
+
+
+class Installed(Timed):
+    """A package that the agent added to the environment."""
+
+    type: Literal["installed"] = "installed"
+    package: str
+
+
 class Advice(Timed):
     """The agent ran the checks without submitting."""
 
@@ -206,6 +220,8 @@ class Saved(Timed):
     tree: str
     commit: str | None
     """None for `verify`, which makes no branch."""
+    branch: str | None = None
+    """Only when it is not the one that the run started with."""
     files: tuple[FileChange, ...]
 
 
@@ -218,6 +234,8 @@ Event = Annotated[
     | Action
     | Told
     | Snapshot
+    | Joined
+    | Installed
     | Advice
     | Gated
     | Returned

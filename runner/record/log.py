@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from runner.errors import InputError
 from runner.home import home
-from runner.record.events import Event, Notice, Phase
+from runner.record.events import Event, Notice, Phase, Saved, Started
 from runner.record.masking import Mask
 
 FORMAT = 1
@@ -78,6 +78,12 @@ class Record:
 
     def last(self, kind: type[E]) -> E | None:
         return next((event for event in reversed(self.events) if isinstance(event, kind)), None)
+
+    @property
+    def branch(self) -> str | None:
+        """The one that holds the run's work, or will."""
+        names = (event.branch for event in reversed(self.events) if isinstance(event, Started | Saved))
+        return next(filter(None, names), None)
 
 
 def _read(path: Path) -> list[Event]:

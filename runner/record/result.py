@@ -121,7 +121,7 @@ def result_of(record: Record) -> Result:
         recoveries=tuple(recoveries(log)) if started.model else (),
         turns=len(record.all(events.Turn)),
         cost_usd=None if None in costs else sum(cost or 0 for cost in costs),
-        branch=started.branch if saved and saved.commit else None,
+        branch=record.branch if saved and saved.commit else None,
         commit=saved.commit if saved else None,
         files=saved.files if saved else (),
         left_out=left_out.paths if (left_out := record.last(events.LeftOut)) else (),

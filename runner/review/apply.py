@@ -9,13 +9,14 @@ from runner.errors import InputError
 from runner.record.result import EXIT_STATUS, Result
 from runner.review import facts
 from runner.review.live import live_view
-from runner.review.merging import rebased
 from runner.review.screen import Line, Screen, spaced
 from runner.review.standing import Decision
 from runner.review.stored import StoredRun, held
 from runner.review.summary import check_lines, verdict_lines
+from runner.review.text import some
 from runner.workspace import folders
 from runner.workspace.git import GitError
+from runner.workspace.merging import Conflict, rebased
 from runner.workspace.repo import Repo
 from runner.workspace.store import Store
 
@@ -34,7 +35,7 @@ def apply_run(run: StoredRun, *, force: bool) -> int:
                 f"`runner show {run.id}` says why, and --force applies it anyway."
             )
         target, head = _position(repo)
-        merged = rebased(store, run.contract.base, tip, head)
+        merged = _merged(store, run.contract.base, tip, head)
         if merged == head:
             screen.print([Line(text=f"{target} already has the work of run {run.id}.")])
             return 0
@@ -66,6 +67,16 @@ def _position(repo: Repo) -> tuple[str, str]:
     return target, repo.commit("HEAD")
 
 
+def _merged(store: Store, base: str, tip: str, head: str) -> str:
+    try:
+        return rebased(store, base, tip, head)
+    except Conflict as conflict:
+        raise InputError(
+            f"The work conflicts with your branch in {some(conflict.paths, 10)}. Nothing was changed. "
+            f"To resolve it by hand: git cherry-pick {base[:12]}..{tip[:12]}"
+        ) from None
+
+
 def _judged(run: StoredRun, store: Store, head: str, merged: str, screen: Screen) -> Result:
     from runner.job import Terms
     from runner.verify import verify
@@ -80,7 +91,9 @@ def _judged(run: StoredRun, store: Store, head: str, merged: str, screen: Screen
             field = "hidden_tests" if overlay.author == "hidden" else "tests"
             store.write_out(overlay.tree, frozen.setdefault(field, Path(scratch, field)))
         changes["task"] = request.task.model_copy(update=frozen)
-        result = verify(request.model_copy(update=changes), head=merged, listener=view)
+        result = verify(
+            request.model_copy(update=changes), head=merged, added=run.added_packages, listener=view
+        )
     folders.remove(result.run_dir)  # Or `last` would now name this, and not the run.
     screen.print(spaced(verdict_lines(result, facts.outcome(result)), check_lines(result)))
     return result

@@ -4,17 +4,18 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import takewhile
 
 from runner.errors import InputError, RunError
 from runner.record.events import Attempt, Saved, Started
 from runner.review.exports import inline, markdown
 from runner.review.live import confirm
-from runner.review.merging import is_ancestor
 from runner.review.parts import claim
 from runner.review.screen import Line, Screen
 from runner.review.standing import Decision
 from runner.review.stored import StoredRun, held
 from runner.review.text import count, model_name, one_line
+from runner.workspace.merging import is_ancestor
 from runner.workspace.repo import Repo
 from runner.workspace.store import Store
 
@@ -29,7 +30,7 @@ def open_pull_request(run: StoredRun, remote: str, base: str | None, *, ask: boo
         if not shutil.which("gh"):
             raise InputError("Opening a pull request needs GitHub's gh command. Install it and log in.")
         _refuse_secrets(run, repo, tip)
-        earlier = run.decision if run.decision and run.decision.state == "proposed" else None
+        earlier = _proposal(run)
         if ask and not confirm(_question(run, repo, remote, again=bool(earlier))):
             raise InputError("Nothing was pushed. Where nobody can answer, pass --yes.")
 
@@ -62,6 +63,14 @@ def body(run: StoredRun) -> str:
         f"Closes {source}" if source.startswith("https://") else "",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _proposal(run: StoredRun) -> Decision | None:
+    """The pull request of the run's branch. A run that has since moved to another needs a new one."""
+    if not (decision := run.decision) or decision.state != "proposed":
+        return None
+    since = takewhile(lambda saved: saved.commit != decision.saved, reversed(run.record.all(Saved)))
+    return None if any(saved.branch for saved in since) else decision
 
 
 def _question(run: StoredRun, repo: Repo, remote: str, *, again: bool) -> str:

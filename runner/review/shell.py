@@ -12,7 +12,7 @@ from runner.workspace.checkout import checkout
 
 def open_shell(run: StoredRun, flags: dict[str, Any]) -> int:
     with held(run.folder), reopen_job(run.folder, flags) as job:
-        environment, grants = job.environment(note), job.settings.grants
+        environment, grants = job.environment(note, run.added_packages), job.settings.grants
         secrets = {name: os.environ[name] for name in job.settings.granted("secret") if name in os.environ}
         with (
             checkout(job.store, run.contract.base, job.store.tree(run.tree), environment.owner) as files,

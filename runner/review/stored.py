@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from runner.errors import InputError
-from runner.record.events import Attempt, Saved, Snapshot, Started
+from runner.record.events import Attempt, Installed, Saved, Snapshot, Started
 from runner.record.log import Record
 from runner.record.result import result_of
 from runner.record.runs import find_run, is_live
@@ -25,7 +25,7 @@ class StoredRun:
             raise InputError(f"Run {self.id} has recorded nothing yet.")
         self.started, self.contract = started, started.contract
         self.result = result_of(self.record)
-        self.branches = Branches(self.contract.repo, [started.branch])
+        self.branches = Branches(self.contract.repo, [self.record.branch])
         self.decision = read_decision(folder)
 
     @classmethod
@@ -53,6 +53,10 @@ class StoredRun:
         """The last files that the record knows."""
         known = [event for event in self.record.events if isinstance(event, Saved | Snapshot | Attempt)]
         return known[-1].tree if known else self.contract.start
+
+    @property
+    def added_packages(self) -> list[str]:
+        return list(dict.fromkeys(event.package for event in self.record.all(Installed)))
 
     @property
     def has_secrets(self) -> bool:

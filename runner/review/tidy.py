@@ -102,8 +102,8 @@ def _leftovers(folder: Path, *, branch_too: bool) -> Iterator[Chore | Kept]:
             yield _worktree(path, repo, started.contract.base if started else "")
         elif _owner(path) == folder.name:
             yield Chore(f"the checkout {path}", partial(folders.remove, path))
-    if branch_too and record and started and started.branch and repo and (tip := repo.tip(started.branch)):
-        yield _branch(repo, started, {saved.commit for saved in record.all(Saved)}, tip)
+    if branch_too and record and record.branch and repo and (tip := repo.tip(record.branch)):
+        yield _branch(repo, record, record.branch, tip)
 
 
 def _worktree(folder: Path, repo: Repo | None, base: str) -> Chore | Kept:
@@ -121,15 +121,15 @@ def _worktree(folder: Path, repo: Repo | None, base: str) -> Chore | Kept:
     return Chore(f"the worktree {path}", remove)
 
 
-def _branch(repo: Repo, started: Started, own: set[str | None], tip: str) -> Chore | Kept:
-    name, ref = started.branch, f"refs/heads/{started.branch}"
-    if repo.git.line("for-each-ref", "--format=%(worktreepath)", ref):
+def _branch(repo: Repo, record: Record, name: str, tip: str) -> Chore | Kept:
+    if repo.is_checked_out(name):
         return Kept(f"the branch {name}", "it is checked out")
-    others = (started.contract.base, f"--exclude={name}", "--branches")
+    others = (record.all(Started)[0].contract.base, f"--exclude={name}", "--branches")
     only_here = repo.git.line("rev-list", "--ignore-missing", tip, "--not", *others).split()
-    if yours := set(only_here) - own:
+    if yours := set(only_here) - {saved.commit for saved in record.all(Saved)}:
         return Kept(f"the branch {name}", f"it alone holds {count(len(yours), 'commit')} of yours")
-    return Chore(f"the branch {name} (it was {tip[:10]})", partial(repo.git, "update-ref", "-d", ref, tip))
+    delete = partial(repo.git, "update-ref", "-d", f"refs/heads/{name}", tip)
+    return Chore(f"the branch {name} (it was {tip[:10]})", delete)
 
 
 def _landed(row: Row) -> bool:

@@ -16,6 +16,12 @@ class GitError(RunError):
     pass
 
 
+def identity(name: str = "runner", email: str = "runner@localhost") -> dict[str, str]:
+    """The variables that make a commit this person's."""
+    values = {"NAME": name, "EMAIL": email}
+    return {f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in values.items()}
+
+
 @dataclass(frozen=True)
 class Git:
     cwd: Path

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.errors import InputError
-from runner.workspace.git import Git, GitError
+from runner.workspace.git import Git, GitError, identity
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,9 @@ class Repo:
     def tip(self, branch: str) -> str | None:
         return self.git.maybe("rev-parse", "--verify", f"refs/heads/{branch}")
 
+    def is_checked_out(self, branch: str) -> bool:
+        return bool(self.git.line("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}"))
+
     def move_branch(self, branch: str, commit: str, *, replacing: str | None) -> None:
         """Fails unless the branch is still at `replacing`, or new when that is None."""
         self.git("update-ref", "-m", "runner", f"refs/heads/{branch}", commit, replacing or "")
@@ -67,9 +70,8 @@ class Repo:
     def identity(self) -> dict[str, str]:
         """The variables that make a commit the user's, or the runner's if git knows no name."""
         ident = Git(self.root, config=("user.useConfigOnly=true",)).maybe("var", "GIT_COMMITTER_IDENT")
-        name, _, rest = (ident or "runner <runner@localhost>").partition(" <")
-        values = {"NAME": name, "EMAIL": rest.partition(">")[0]}
-        return {f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in values.items()}
+        name, _, rest = (ident or "").partition(" <")
+        return identity(name, rest.partition(">")[0]) if ident else identity()
 
     def add_worktree(self, path: Path, commit: str) -> Path:
         """Register an empty worktree, and return its git dir."""

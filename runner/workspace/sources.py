@@ -9,18 +9,14 @@ from runner.errors import InputError
 from runner.home import home
 from runner.workspace import folders
 from runner.workspace.checkout import changed_paths, record_paths
-from runner.workspace.git import NO_CONFIG, Git
+from runner.workspace.git import NO_CONFIG, Git, identity
 from runner.workspace.repo import Repo
 from runner.workspace.store import CACHES, Store
 from runner.workspace.tree import Tree
 
 _LFS_POINTER = b"version https://git-lfs"
 # With these fixed, the same files give the same commit, which shares its environment and baseline.
-_NOBODY = {
-    f"GIT_{who}_{key}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for key, value in {"NAME": "runner", "EMAIL": "runner@localhost", "DATE": "2000-01-01T00:00:00Z"}.items()
-}
+_NOBODY = identity() | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2000-01-01T00:00:00Z")
 
 
 def working_tree(store: Store) -> Tree:

@@ -159,10 +159,11 @@ class Store:
                 else (self.name(path), int(added), int(removed))
             )
 
-    def commit(self, tree: str, parent: str, message: str) -> str:
+    def commit(self, tree: str, parent: str, message: str, **author: str) -> str:
         """Make a commit, and give it and its files to the user's repo. No branch names it yet."""
         text = message.replace("\0", "").encode(errors="replace")
-        commit = self.git.using(**self.repo.identity()).line("commit-tree", tree, "-p", parent, stdin=text)
+        git = self.git.using(**self.repo.identity() | author)
+        commit = git.line("commit-tree", tree, "-p", parent, stdin=text)
         self.hand_over(commit)
         return commit
 

@@ -11,11 +11,11 @@ from runner.errors import InputError, RunError
 from runner.record.events import Saved
 from runner.record.log import Record
 from runner.review.apply import apply_run
-from runner.review.merging import rebased
 from runner.review.pull_request import open_pull_request
 from runner.review.stored import StoredRun, held
 from runner.review.tidy import clean_up, discard_quietly, discard_runs
 from runner.workspace.checkout import checkout
+from runner.workspace.merging import rebased
 from tests.review.runs import FIX, PASS, SOURCE, Play, judged, make_run
 from tests.support.repos import commit, git, write
 
@@ -144,6 +144,7 @@ def test_only_the_work_is_picked_and_not_the_branch_that_it_started_from(repo):
     with run.store() as store:
         merged = rebased(store, run.contract.base, tip, head)
     assert git(repo, "log", "--format=%s", f"{head}..{merged}").split() == ["Mine", "Fix"]
+    assert len({git(repo, "log", "-1", "--format=%an %ae %at %B", each) for each in (tip, merged)}) == 1
     assert git(repo, "diff", "--name-only", head, merged).split() == ["mine.txt", "shop.py"]
     assert git(repo, "show", f"{merged}:shop.py") == FIX["shop.py"] + "more = 1"
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from runner import api
 from runner.errors import InputError
 from runner.host import Host
 from runner.request import Request
@@ -16,6 +17,7 @@ from runner.task.reading import read_task
 from runner.watch import Watch, interval, keep_watch
 from tests.review.runs import runner
 from tests.support.repos import commit, git, make_repo, write
+from tests.support.runs import replay_task
 
 FILES = {
     "runner.toml": '[checks]\ntests = "sh check.sh"\n',
@@ -150,3 +152,15 @@ def test_intervals():
     for text in ("", "30", "0s", "-1m", "soon", "1m; ls"):
         with pytest.raises(InputError, match="not a length of time"):
             interval(text)
+
+
+def test_shell_and_apply_have_the_packages_that_the_agent_added(tmp_path, capsys):
+    files = {"requirements.txt": "", "links.py": "", "runner.toml": "[checks]\ntests = 'python -m uses'"}
+    repo = make_repo(tmp_path / "links", files | {"uses.py": "from links import encode"})
+    turn = "open('links.py', 'w').write('from mdurl import encode'); add_dependency('mdurl')"
+    task = replay_task(tmp_path / "task", turn)
+    result = api.run(task, repo=repo, model="replay", gates={"add_dependency": "allow"}, coverage=False)
+    assert runner("shell", result.run_id, stdin=b"python -m uses; exit\n").returncode == 0
+    commit(repo, {"other": ""})
+    apply_run(StoredRun(result.run_dir), force=True)
+    assert "judged with mdurl installed" in capsys.readouterr().out

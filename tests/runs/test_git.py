@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 
 from runner import api
+from runner.host import Host
+from runner.record.events import Action
+from runner.run import resume
 from tests.support.repos import commit, git, write
 from tests.support.runs import FIX, outputs, replay_task
 
@@ -114,3 +117,55 @@ def test_a_failed_set_up_is_an_error_that_leaves_nothing(repo, play, settings, c
     assert cause in result.reasons[0]
     assert git(repo, "branch", "--list", "runner/*") == ""
     assert_no_strays(repo, result)
+
+
+NOTE = "open('notes.txt', 'w').write('the agent\\n')"
+
+
+def commit_to(repo, branch, files):
+    git(repo, "switch", branch)
+    made = commit(repo, files)
+    git(repo, "switch", "main")
+    return made
+
+
+def go_on(result, meanwhile=None):
+    """`meanwhile` is done once the agent has changed the files."""
+
+    def listener(event):
+        if meanwhile and isinstance(event, Action):
+            meanwhile()
+
+    return resume(result.run_dir, None, {}, Host(listener))
+
+
+@pytest.mark.parametrize("deed", ["commits", "checks it out"])
+def test_a_branch_that_a_person_takes_up_during_a_continue_is_left_to_them(repo, play, deed):
+    first = play(NOTE, FIX, "1", max_turns=1)
+
+    def take_up():
+        git(repo, "switch", first.branch)
+        if deed == "commits":
+            commit_to(repo, first.branch, {"mine.txt": "mine"})
+
+    second = go_on(first, take_up)
+    assert (second.verdict, second.branch) == ("pass", f"runner/make-the-answer-right-2-{first.run_id}")
+    assert git(repo, "rev-parse", f"{second.branch}^{{tree}}") == second.attempts[-1].tree
+    assert git(repo, "status", "--porcelain") == ""
+    git(repo, "switch", first.branch)
+    git(repo, "merge", "--no-edit", second.branch)
+    assert ((repo / "answer.txt").read_text(), (repo / "mine.txt").exists()) == ("right\n", deed == "commits")
+    assert go_on(second).branch == second.branch
+
+
+@pytest.mark.parametrize("path", ["notes.txt", "answer.txt"])
+def test_commits_made_after_a_killed_continue_are_joined_or_else_left_alone(repo, play, monkeypatch, path):
+    first = play(NOTE, FIX, "1", max_turns=1)
+    with monkeypatch.context() as killed:
+        killed.setattr("runner.run.save_work", lambda *_: None)
+        go_on(first)
+    mine = commit_to(repo, first.branch, {path: "mine"})
+    last = go_on(first)
+    assert git(repo, "show", f"{first.branch}:{path}") == "mine"
+    assert git(repo, "show", f"{last.branch}:answer.txt") == "right"
+    assert git(repo, "rev-parse", f"{last.branch}^") == (mine if path == "notes.txt" else first.commit)
