@@ -5,11 +5,13 @@ import json
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from runner.cli import batch, branches, doctor, review, run, watch
 from runner.errors import InputError, explain
@@ -55,8 +57,7 @@ def _top(
 
 
 def main() -> NoReturn:
-    # Imports make a million objects that never die; looking through them for cycles is a fifth of start-up.
-    gc.set_threshold(400_000, 10, 10)
+    _put_off_collecting()
     for stop in _STOPS:
         if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup
             signal.signal(stop, _interrupt)
@@ -67,34 +68,66 @@ def main() -> NoReturn:
     os._exit(status)  # Context managers have released everything; unloading modules would add 0.3 s.
 
 
+def _put_off_collecting() -> None:
+    """Imports make a million objects that never die. Searching them for cycles is a fifth of start-up."""
+    start_up = threading.Timer(10, gc.set_threshold, gc.get_threshold())
+    gc.set_threshold(400_000)
+    start_up.daemon = True
+    start_up.start()
+
+
+class _Commands(TyperGroup):
+    """Typer would turn these two into exit statuses by itself, with nothing for `--json`."""
+
+    def invoke(self, context: Any) -> Any:
+        try:
+            return super().invoke(context)
+        except typer.TyperException as error:
+            _print_no_result(error.format_message())
+            raise
+        except KeyboardInterrupt:
+            _print_no_result(None)
+            raise
+
+
 def _status() -> int:
     app = typer.Typer(
-        callback=_top, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True
+        cls=_Commands,
+        callback=_top,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        no_args_is_help=True,
     )
     asked = sys.argv[1] if len(sys.argv) > 1 else ""
-    for name, command in COMMANDS.items():
-        if name == asked or asked not in COMMANDS:
-            app.command(name)(command)
     try:
+        for name, command in COMMANDS.items():
+            if name == asked or asked not in COMMANDS:
+                app.command(name)(command)
         app(prog_name="runner")
     except SystemExit as ending:
         return int(ending.code or 0)
     except KeyboardInterrupt:
+        _print_no_result(None)
         return 130
     except Exception as error:
-        return _complain(error)
+        from runner.review.text import printable
+
+        print(f"runner: {printable(explain(error))}", file=sys.stderr)
+        _print_no_result(explain(error))
+        return 2 if isinstance(error, InputError) else 4
     return 0
 
 
-def _complain(error: Exception) -> int:
-    from runner.review.text import printable
-
-    print(f"runner: {printable(explain(error))}", file=sys.stderr)
+def _print_no_result(error: str | None) -> None:
+    """What `--json` gives in place of a result. With no error, the command was interrupted."""
     if "--json" in sys.argv:
-        result = {"verdict": "error", "stop": "error", "reasons": [explain(error)], "turns": 0}
         unknown = dict.fromkeys(("run_id", "base", "branch", "first_attempt", "cost_usd", "run_dir"))
-        print(json.dumps(result | unknown | {"checks": [], "attempts": []}))
-    return 2 if isinstance(error, InputError) else 4
+        ending = (
+            {"verdict": None, "stop": "interrupted", "reasons": []}
+            if error is None
+            else {"verdict": "error", "stop": "error", "reasons": [error]}
+        )
+        print(json.dumps(ending | unknown | {"turns": 0, "checks": [], "attempts": []}))
 
 
 def _interrupt(*_: object) -> None:

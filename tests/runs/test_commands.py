@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -74,3 +75,20 @@ def test_an_interrupted_run_saves_without_judging(repo, tmp_path, stop):
     assert (result["stop"], result["verdict"], result["attempts"]) == ("interrupted", None, [])
     assert git(repo, "show", f"{result['branch']}:answer.txt") == "right"
     assert len(git(repo, "worktree", "list").splitlines()) == 1
+
+
+def test_bad_usage_gives_json_too():
+    status, result = runner_json("run", "Fix it", "--max-turns", "many")
+    assert (status, result["verdict"], result["checks"]) == (2, "error", [])
+    assert "--max-turns" in result["reasons"][0]
+
+
+def test_so_does_an_interrupt_before_there_is_a_run(tmp_path):
+    os.mkfifo(tmp_path / "task.md")
+    with (
+        subprocess.Popen([*COMMAND, "run", tmp_path, "--json"], stdout=subprocess.PIPE) as process,
+        (tmp_path / "task.md").open("w"),
+    ):
+        process.send_signal(signal.SIGINT)
+        result = json.load(process.stdout)
+    assert (process.returncode, result["verdict"], result["stop"]) == (130, None, "interrupted")
