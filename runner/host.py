@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from runner.agent.models import ModelSource, choose_model
 from runner.errors import InputError
 from runner.job import Job
+from runner.record.events import Notice
 from runner.record.log import Listener
 from runner.settings import Settings
 
@@ -29,6 +30,10 @@ class Host:
     tools: "tuple[Tool, ...]" = ()
     stop: threading.Event = field(default_factory=threading.Event)
     """Interrupts a run that is not on the main thread."""
+
+    def tell(self, text: str) -> None:
+        """For what happens before there is a record."""
+        self.listener(Notice(text=text))
 
     def load_model(self, job: Job) -> ModelSource:
         """The SDK takes longer to import than a sandbox takes to start, so it loads in the background."""

@@ -1,5 +1,6 @@
 """A request resolved against its repo: the settings, the plan of the environment and the contract."""
 
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from runner.task.contract import Check, Contract, Overlay
 from runner.task.overlays import task_overlays
 from runner.task.scope import map_scope
 from runner.task.task import Task
-from runner.text import decode, read_text
+from runner.text import decode, read_text, write_whole
 from runner.workspace.repo import Repo
 from runner.workspace.sources import refuse_lfs, repo_from, working_tree
 from runner.workspace.store import Store
@@ -36,6 +37,13 @@ class Terms(Frozen):
     request: Request
     config: dict[str, Any]
     contract: Contract
+
+    @classmethod
+    def read(cls, folder: Path) -> "Terms":
+        return cls.model_validate_json((folder / "job.json").read_bytes())
+
+    def write(self, folder: Path) -> None:
+        write_whole(folder / "job.json", self.model_dump_json())
 
 
 @dataclass(frozen=True)
@@ -141,9 +149,16 @@ def open_job(request: Request, folder: Path) -> Iterator[Job]:
 
 
 @contextmanager
+def scratch_job(request: Request) -> Iterator[Job]:
+    """One that leaves no run behind."""
+    with tempfile.TemporaryDirectory() as folder, open_job(request, Path(folder)) as job:
+        yield job
+
+
+@contextmanager
 def reopen_job(folder: Path, flags: dict[str, Any]) -> Iterator[Job]:
     """The job of a stored run. `flags` may change its limits, model and grants, never its checks."""
-    terms = Terms.model_validate_json((folder / "job.json").read_bytes())
+    terms = Terms.read(folder)
     request = terms.request.model_copy(update={"flags": terms.request.flags | flags})
     settings = _settings(request, terms.config)
     contract = terms.contract.model_copy(update={"limits": settings.limits})

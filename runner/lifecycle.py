@@ -38,7 +38,7 @@ def announce(
     model: str | None,
     branch: str | None,
 ) -> None:
-    (record.folder / "job.json").write_text(job.terms.model_dump_json())
+    job.terms.write(record.folder)
     sandbox = "none"
     try:
         sandbox = job.engine.name

@@ -1,4 +1,4 @@
-"""Files that people write: tasks, settings and data sets."""
+"""Text files: reading those that people write, and writing our own."""
 
 from pathlib import Path
 
@@ -25,3 +25,11 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
             return decode(file.read(limit + 1), str(path), limit)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader, or a kill, never meets half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}")
+    draft.write_text(text, encoding="utf-8", newline="")
+    draft.replace(path)

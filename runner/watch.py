@@ -2,12 +2,10 @@
 
 import hashlib
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from time import monotonic, sleep
 
 from filelock import FileLock, Timeout
@@ -16,7 +14,7 @@ from runner.errors import InputError, RunError
 from runner.evaluator.observation import Observation
 from runner.home import home
 from runner.host import Host
-from runner.job import Job, find_repo, open_job
+from runner.job import Job, find_repo, scratch_job
 from runner.record.result import Result
 from runner.request import Request
 from runner.workspace.repo import Repo
@@ -49,13 +47,13 @@ def keep_watch(watch: Watch, fire: Callable[[Request], Result], tell: Callable[[
     """Why it ended. `fire` does one run."""
     repo, left, runs = find_repo(watch.request), watch.budget, 0
     tried: Counter[Hashable] = Counter()
-    with _job(watch.request.model_copy(update={"base": watch.branch or "HEAD"})) as job:
+    with scratch_job(watch.request.model_copy(update={"base": watch.branch or "HEAD"})) as job:
         Host().load_model(job)  # A missing key is an error now, not at a commit hours from now.
     with _alone(watch, repo):
         for commit in _commits(watch, repo, tell):
             request = watch.request.model_copy(update={"base": commit})
             try:
-                with _job(request) as job:
+                with scratch_job(request) as job:
                     allowed = min(job.settings.max_cost, left)
                     failure = _failure(job, tell) if watch.when_red else commit
             except (InputError, RunError, SandboxError) as error:
@@ -103,13 +101,6 @@ def _commits(watch: Watch, repo: Repo, tell: Callable[[str], None]) -> Iterator[
 def _is_a_runs_branch(repo: Repo, ref: str) -> bool:
     name = repo.git.maybe("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", ref) or ""
     return bool(re.match(r"refs/(heads|remotes/[^/]+)/runner/", name))
-
-
-@contextmanager
-def _job(request: Request) -> Iterator[Job]:
-    """One that leaves no run behind."""
-    with tempfile.TemporaryDirectory() as folder, open_job(request, Path(folder)) as job:
-        yield job
 
 
 def _failure(job: Job, tell: Callable[[str], None]) -> frozenset[tuple[str, ...]]:

@@ -115,12 +115,10 @@ def _receive(returned: bytes, request: Request, repo: Repo, run_id: str) -> Resu
     """Make the run one of this machine's, as if it had happened on this repo."""
     with tempfile.TemporaryDirectory(dir=home("batches")) as scratch:
         folder = _unpacked(returned, Path(scratch)) / run_id
-        terms = Terms.model_validate_json((folder / "job.json").read_bytes())
+        terms = Terms.read(folder)
         contract = terms.contract.model_copy(update={"repo": repo.root})
         request = request.model_copy(update={"packages": terms.request.packages})
-        (folder / "job.json").write_text(
-            terms.model_copy(update={"request": request, "contract": contract}).model_dump_json()
-        )
+        terms.model_copy(update={"request": request, "contract": contract}).write(folder)
         events = Record(folder).events
         with Record.new(run_id=run_id) as record:
             for name in ("job.json", "diff.patch"):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from runner.batch.performing import cost_of
 from runner.batch.statistics import Figures, Score, chance_of_noise, figures, grouped
 from runner.batch.trials import Batch, Outcome
 from runner.errors import InputError
@@ -21,7 +20,7 @@ class Summary(Frozen):
     not_run: int
     """Trials that the budget or an interruption left without a verdict."""
     spent_usd: float
-    """All that is known, tries that were run again included."""
+    """All that is known, with preparing and the tries that were run again."""
     overall: Figures | None
     by_model: dict[str, Figures]
 
@@ -59,7 +58,7 @@ def summarise(batch: Batch) -> Summary:
         out=batch.folder,
         total=len(batch.trials),
         not_run=len(batch.trials) - len(done),
-        spent_usd=sum(map(cost_of, batch.outcomes)),
+        spent_usd=batch.spent_usd,
         overall=figures(done) if done else None,
         by_model={model: figures(trials) for model, trials in grouped(done, model_of).items()},
     )
@@ -126,6 +125,5 @@ def _side(name: str) -> tuple[dict[str, list[Outcome]], bool]:
             f"Say which model of {folder} to compare, as in {folder}@MODEL: {', '.join(models)}."
         )
     trials = models.get(model, []) if model else judged(batch.outcomes)
-    return grouped(trials, lambda outcome: outcome.task), len(trials) * len(batch.plan.models) == len(
-        batch.trials
-    )
+    whole = len(trials) * len(batch.plan.models) == len(batch.trials)
+    return grouped(trials, lambda outcome: outcome.task), whole

@@ -9,13 +9,14 @@ from pathlib import Path
 from runner.batch.conclusions import Summary, judged, model_of
 from runner.batch.statistics import grouped
 from runner.batch.swebench import Instance, prediction
-from runner.batch.trials import Batch, Outcome, write_whole
+from runner.batch.trials import Batch, Outcome
 from runner.batch.views import effort_facts, percent
 from runner.errors import InputError, RunError
 from runner.review.html import render
 from runner.review.report import report_page
 from runner.review.stored import StoredRun
 from runner.review.text import model_name, one_line
+from runner.text import write_whole
 
 _COLUMNS = (
     "task",

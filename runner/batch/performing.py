@@ -33,22 +33,20 @@ class Pace:
 def perform(batch: Batch, pace: Pace, ended: Callable[[Outcome], None]) -> None:
     todo = batch.todo[::-1]
     running: set[Future[Outcome]] = set()
-    spent = sum(map(cost_of, batch.outcomes))
+
+    def can_start() -> bool:
+        return bool(todo) and (pace.budget is None or batch.spent_usd < pace.budget)
 
     def collect() -> None:
-        nonlocal spent
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            outcome = future.result()
-            earlier = batch.ended.get(outcome.run_id)
-            spent += cost_of(outcome) - (cost_of(earlier) if earlier else 0)
-            batch.keep(outcome)
+            batch.keep(future.result())
             running.remove(future)
-            ended(outcome)
+            ended(future.result())
 
     with ThreadPoolExecutor(pace.jobs) as pool:
         try:
-            while running or (todo and (pace.budget is None or spent < pace.budget)):
-                if todo and len(running) < pace.jobs and (pace.budget is None or spent < pace.budget):
+            while running or can_start():
+                if len(running) < pace.jobs and can_start():
                     trial = todo.pop()
                     running.add(pool.submit(_try, batch.plan, trial, batch.ended.get(trial.id), pace))
                 else:
@@ -58,10 +56,6 @@ def perform(batch: Batch, pace: Pace, ended: Callable[[Outcome], None]) -> None:
             while running:
                 collect()
             raise
-
-
-def cost_of(outcome: Outcome) -> float:
-    return (outcome.cost_usd or 0) + outcome.wasted_usd
 
 
 def _try(plan: Plan, trial: Trial, earlier: Outcome | None, pace: Pace) -> Outcome:

@@ -3,9 +3,11 @@
 import hashlib
 import os
 import secrets
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,8 +17,11 @@ from runner.batch.suite import Entry
 from runner.errors import InputError
 from runner.frozen import Frozen
 from runner.home import home
+from runner.record.events import Consulted
+from runner.record.log import Record
 from runner.record.result import Result
 from runner.request import Request
+from runner.text import write_whole
 
 
 class Outcome(Result):
@@ -28,6 +33,10 @@ class Outcome(Result):
     gated_calls: tuple[str, ...] = ()
     wasted_usd: float = 0
     """What earlier tries cost that ended in `error`, or never ended."""
+
+    @property
+    def spent_usd(self) -> float:
+        return (self.cost_usd or 0) + self.wasted_usd
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,11 @@ class Plan(Frozen):
     entries: tuple[Entry, ...]
     models: tuple[str | None, ...]
     repeats: int
+
+    @property
+    def bills(self) -> Path:
+        """Records of the model calls that preparing made. The suite's next batch takes them over."""
+        return home("batches") / f"bills-{hashlib.sha256(os.fsencode(self.suite)).hexdigest()[:16]}"
 
     def trials(self) -> Iterator[Trial]:
         """Every task once before any twice, so that a budget cuts repeats and not tasks."""
@@ -85,6 +99,15 @@ class Batch:
     def outcomes(self) -> list[Outcome]:
         return [self.ended[trial.id] for trial in self.trials if trial.id in self.ended]
 
+    @cached_property
+    def _preparing_usd(self) -> float:
+        return sum(map(spent_on, self.folder.glob("bills-*")))
+
+    @property
+    def spent_usd(self) -> float:
+        """All that is known: preparing, trials, and tries that were run again."""
+        return self._preparing_usd + sum(outcome.spent_usd for outcome in self.ended.values())
+
     @property
     def todo(self) -> list[Trial]:
         return [
@@ -94,6 +117,10 @@ class Batch:
     def keep(self, outcome: Outcome) -> None:
         write_whole(self.folder / "trials" / f"{outcome.run_id}.json", outcome.model_dump_json())
         self.ended[outcome.run_id] = outcome
+
+
+def spent_on(bills: Path) -> float:
+    return sum(call.cost_usd or 0 for bill in bills.glob("*") for call in Record(bill).all(Consulted))
 
 
 def new_plan(
@@ -124,13 +151,8 @@ def open_batch(plan: Plan, out: Path | None) -> Iterator[Batch]:
             batch = Batch(folder)
             if batch.plan.suite != plan.suite:
                 raise InputError(f"{folder} holds a batch of {batch.plan.suite}. Name another --out.")
+            with suppress(FileNotFoundError):
+                shutil.move(plan.bills, folder / f"bills-{plan.id}")
             yield batch
     except Timeout:
         raise InputError(f"The batch in {folder} is still going.") from None
-
-
-def write_whole(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}")
-    draft.write_text(text, encoding="utf-8", newline="")
-    draft.replace(path)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from runner.batch.conclusions import Comparison, Summary, model_of
-from runner.batch.performing import cost_of
 from runner.batch.statistics import Figures, Rate
 from runner.batch.trials import Batch, Outcome
 from runner.review.screen import Fact, Line, Screen, fact_lines, spaced
@@ -16,7 +15,7 @@ from runner.review.text import count, duration, model_name, money, one_line, som
 def progress(batch: Batch) -> Iterator[Callable[[Outcome], None]]:
     """A line for each trial as it ends and, on a terminal, a bar under them."""
     screen, total = Screen(sys.stderr), len(batch.trials)
-    done, spent = total - len(batch.todo), sum(map(cost_of, batch.outcomes))
+    done = total - len(batch.todo)
     models = ", ".join(model_name(model) if model else "the default model" for model in batch.plan.models)
     grants = ", ".join(batch.plan.template.flags.get("grants", ())) or "none by flag"
     shape = f"{count(len(batch.plan.entries), 'task')} × {count(batch.plan.repeats, 'repeat')} with {models}"
@@ -36,12 +35,12 @@ def progress(batch: Batch) -> Iterator[Callable[[Outcome], None]]:
         bar.start()
 
     def ended(outcome: Outcome) -> None:
-        nonlocal done, spent
-        done, spent = done + 1, spent + (outcome.cost_usd or 0)
+        nonlocal done
+        done += 1
         with suppress(OSError):  # A closed terminal must not end a batch that runs overnight.
             screen.print([trial_line(outcome, f"{done}/{total} ")])
             if bar:
-                bar.update(row, completed=done, description=f"{done}/{total} {money(spent)}")
+                bar.update(row, completed=done, description=f"{done}/{total} {money(batch.spent_usd)}")
 
     try:
         yield ended

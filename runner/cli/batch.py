@@ -3,7 +3,6 @@
 import json as json_module
 import os
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -12,7 +11,7 @@ from typer import Argument, Context, Exit, Option
 from runner.cli import options
 
 if TYPE_CHECKING:
-    from runner.batch.trials import Batch, Plan
+    from runner.batch.trials import Plan
     from runner.request import Request
 
 Suite = Annotated[
@@ -66,13 +65,20 @@ def batch(
     Example: runner batch tasks/ --repeat 3 --jobs 8 --out results
     """
     from runner.batch.conclusions import summarise
+    from runner.batch.conducting import conduct
+    from runner.batch.preparing import prepare
     from runner.batch.views import summary_lines
+    from runner.cli.terminal import terminal_host
     from runner.review.screen import Screen
 
     plan = _plan(context, suite, names, repo, models or [], repeat)
     if only_prepare:
-        _prepare(plan)
-    done, interrupted = _perform(plan, out, jobs, budget, cluster)
+        with terminal_host(stderr=True) as host:
+            ready = prepare(plan, host, budget)
+        if json:
+            print(json_module.dumps({"tasks": len(plan.entries), "ready": ready}))
+        raise Exit(0 if ready == len(plan.entries) else 4)
+    done, interrupted = conduct(plan, jobs, out=out, budget=budget, cluster=cluster)
     summary = summarise(done)
     if json:
         trials = [outcome.model_dump(mode="json") for outcome in done.outcomes]
@@ -101,13 +107,14 @@ def validate(
     Example: runner validate tasks/
     """
     from runner.batch.conclusions import faults
+    from runner.batch.conducting import conduct
     from runner.batch.views import trial_line
     from runner.review.screen import Line, Screen
 
     plan = _plan(context, suite, names, repo, ["oracle", "noop"], 1, coverage=False)
-    done, interrupted = _perform(plan, out, jobs, None, cluster)
+    done, interrupted = conduct(plan, jobs, out=out, cluster=cluster)
     if interrupted:
-        raise Exit(130)
+        raise KeyboardInterrupt
     wrong, tasks = faults(done.outcomes), len(done.plan.entries)
     invalid = sorted({outcome.task for outcome in wrong})
     if json:
@@ -144,11 +151,11 @@ def compare(
 
 def best_of(request: "Request", repeats: int, json: bool) -> NoReturn:
     from runner.batch.conclusions import best
-    from runner.batch.preparing import prepare
+    from runner.batch.conducting import conduct
+    from runner.batch.preparing import prepare_trial
     from runner.batch.suite import Entry, pinned
     from runner.batch.trials import Plan
     from runner.cli.terminal import terminal_host
-    from runner.record.events import Notice
     from runner.record.result import EXIT_STATUS
     from runner.review.screen import Line, Screen
     from runner.review.summary import print_summary
@@ -156,10 +163,10 @@ def best_of(request: "Request", repeats: int, json: bool) -> NoReturn:
     entry = Entry(name=request.task.title, request=pinned(request))
     plan = Plan(suite=entry.name, template=request, entries=(entry,), models=(None,), repeats=repeats)
     with terminal_host(stderr=True) as host:
-        prepare(entry.resolved(request), host, lambda text: host.listener(Notice(text=text)))
-    done, interrupted = _perform(plan, None, JOBS, None, None)
+        prepare_trial(plan, next(plan.trials()), host)
+    done, interrupted = conduct(plan, JOBS)
     if interrupted:
-        raise Exit(130)
+        raise KeyboardInterrupt
     chosen, passed = best(done.outcomes), sum(outcome.verdict == "pass" for outcome in done.outcomes)
     if json:
         runs = [{"run_id": outcome.run_id, "verdict": outcome.verdict} for outcome in done.outcomes]
@@ -193,59 +200,3 @@ def _plan(
     if not context.params.get("cluster"):  # There, the keys are the workers' own.
         check_models(plan)
     return plan
-
-
-def _prepare(plan: "Plan") -> NoReturn:
-    from runner.batch.preparing import prepare
-    from runner.cli.terminal import terminal_host
-    from runner.errors import InputError, RunError
-    from runner.record.events import Notice
-    from sandboxes.protocol import SandboxError
-
-    ready = 0
-    with terminal_host(stderr=True) as host:
-
-        def tell(text: str) -> None:
-            host.listener(Notice(text=text))
-
-        for trial in {trial.entry.name: trial for trial in plan.trials()}.values():
-            tell(f"Preparing {trial.entry.name}.")
-            try:
-                prepare(plan.request(trial), host, tell)
-                ready += 1
-            except (InputError, RunError, SandboxError) as error:
-                tell(f"{trial.entry.name} is not ready: {error}")
-        tell(f"{ready} of {len(plan.entries)} tasks are ready.")
-    raise Exit(0 if ready == len(plan.entries) else 4)
-
-
-def _perform(
-    plan: "Plan", out: Path | None, jobs: int, budget: float | None, cluster: str | None
-) -> "tuple[Batch, bool]":
-    """The batch, and whether it was interrupted."""
-    from runner.batch.cluster import dask_cluster
-    from runner.batch.conclusions import summarise
-    from runner.batch.files import write_files, write_run_report
-    from runner.batch.performing import Pace, perform
-    from runner.batch.trials import Outcome, open_batch
-    from runner.batch.views import progress
-    from runner.run import run
-
-    with open_batch(plan, out) as batch, dask_cluster(cluster) if cluster else nullcontext(run) as place:
-        if batch.plan.model_dump(exclude={"id"}) != plan.model_dump(exclude={"id"}):
-            print("This batch goes on with the tasks and options that it began with.", file=sys.stderr)
-        interrupted = False
-        with progress(batch) as show:
-
-            def ended(outcome: Outcome) -> None:
-                show(outcome)
-                if budget is not None and outcome.cost_usd is None:
-                    print("That trial's cost is unknown, so the budget cannot count it.", file=sys.stderr)
-                write_run_report(batch, outcome)
-
-            try:
-                perform(batch, Pace(jobs, budget, place), ended)
-            except KeyboardInterrupt:
-                interrupted = True
-        write_files(batch, summarise(batch))
-        return batch, interrupted

@@ -35,8 +35,11 @@ class Record:
 
     @classmethod
     def new(cls, listener: Listener | None = None, run_id: str | None = None) -> Self:
-        folder = home("runs") / (run_id or secrets.token_hex(4))
-        folder.mkdir()
+        return cls.create(home("runs") / (run_id or secrets.token_hex(4)), listener)
+
+    @classmethod
+    def create(cls, folder: Path, listener: Listener | None = None) -> Self:
+        folder.mkdir(parents=True)
         (folder / "events.jsonl").write_text(json.dumps({"format": FORMAT}) + "\n")
         return cls(folder, listener)
 

@@ -9,6 +9,7 @@ from runner.record.judgement import CheckResult, Evidence, Strength, Verdict
 from runner.record.log import Record
 from runner.record.opinion import Grade
 from runner.record.trajectory import Breach, Recovery, breaches, recoveries
+from runner.text import write_whole
 
 EXIT_STATUS: dict[Verdict | None, int] = {"pass": 0, "fail": 1, "review": 3, "error": 4, None: 130}
 
@@ -160,7 +161,5 @@ def _verdict(
 
 def store_result(record: Record) -> Result:
     result = result_of(record)
-    draft = record.folder / "result.draft"
-    draft.write_text(result.model_dump_json())
-    draft.replace(record.folder / "result.json")
+    write_whole(record.folder / "result.json", result.model_dump_json())
     return result

@@ -81,7 +81,7 @@ def _judged(run: StoredRun, store: Store, head: str, merged: str, screen: Screen
     from runner.job import Terms
     from runner.verify import verify
 
-    request = Terms.model_validate_json((run.folder / "job.json").read_bytes()).request
+    request = Terms.read(run.folder).request
     flags = request.flags | {"coverage": False, "mutation": False}
     changes = {"repo": run.contract.repo, "base": head, "include_uncommitted": False, "flags": flags}
     with tempfile.TemporaryDirectory() as scratch, live_view(stderr=True) as view:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from runner.text import write_whole
 from runner.workspace.git import Git
 
 NOT_ON_USERS_BRANCHES = ("--not", "--exclude=runner/*", "--branches")
@@ -25,9 +26,7 @@ class Decision(NamedTuple):
     """That branch, or the pull request's address."""
 
     def write(self, folder: Path) -> None:
-        draft = folder / "decision.draft"
-        draft.write_text(json.dumps(self._asdict()))
-        draft.replace(folder / "decision.json")
+        write_whole(folder / "decision.json", json.dumps(self._asdict()))
 
 
 def read_decision(folder: Path | str) -> Decision | None:

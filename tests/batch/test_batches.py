@@ -3,7 +3,7 @@ import shutil
 import subprocess
 
 from tests.support.messages import MessagesServer
-from tests.support.repos import git, write
+from tests.support.repos import commit, git, write
 from tests.support.runs import COMMAND, FIX, runner, runner_json
 
 
@@ -54,6 +54,19 @@ def test_no_trial_starts_once_the_budget_is_spent(suite, monkeypatch):
             monkeypatch.setenv(name, value)
         status, found = runner_json("batch", suite, "--jobs", "1", "--budget", "0.00001")
     assert (status, len(found["trials"]), found["summary"]["not_run"]) == (0, 1, 1)
+
+
+def test_what_preparing_spends_counts_towards_the_budget(repo, tmp_path, monkeypatch):
+    commit(repo, {"bill.py": "", "runner.toml": 'setup = []\n[checks]\ntests = "python -m unittest"'})
+    task = f"---\nrepo: {repo}\n---\nSplit a bill.\n## Examples\n- `split(4, 2)` -> `2`"
+    write(tmp_path, {"tasks/a.md": task, "tasks/b.md": task})
+    command = ("batch", tmp_path / "tasks", "--budget", "0.00001")
+    with MessagesServer() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        assert "budget is spent" in runner(*command, "--prepare").stderr
+        _, found = runner_json(*command)
+    assert (found["trials"], found["summary"]["spent_usd"] > 0) == ([], True)
 
 
 def test_a_missing_key_is_refused_before_any_trial(suite):

@@ -25,7 +25,7 @@ def test_a_stored_record_opens_whole(number, tmp_path):
     folder, result = stored(number, tmp_path)
     now = result_of(Record(folder)).model_dump(mode="json") | {"run_dir": result["run_dir"]}
     assert {name: now[name] for name in result} == result
-    assert Terms.model_validate_json((folder / "job.json").read_bytes()).contract.base == result["base"]
+    assert Terms.read(folder).contract.base == result["base"]
     assert "render.py" in report_page(StoredRun(folder))
 
 
