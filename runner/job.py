@@ -167,7 +167,7 @@ def reopen_job(folder: Path, flags: dict[str, Any]) -> Iterator[Job]:
 
 
 def _base(request: Request, store: Store) -> str:
-    commit = store.repo.commit(request.base)
+    store.repo.fetch_files(commit := store.repo.commit(request.base))
     if not request.include_uncommitted:
         return commit
     if commit != store.repo.commit("HEAD"):

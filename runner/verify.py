@@ -29,7 +29,7 @@ def verify(
         raise InputError("Give --head or --patch, not both.")
     if head:
         repo = find_repo(request)
-        commit = repo.commit(head)
+        repo.fetch_files(commit := repo.commit(head))
         request = request.model_copy(update={"base": repo.merge_base(repo.commit(request.base), commit)})
     if not request.task.title:
         title = f"Verify {head or ('the working tree' if patch is None else 'a patch')}"

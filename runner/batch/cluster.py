@@ -66,12 +66,13 @@ def _parcel(request: Request, repo: Repo) -> bytes:
         tempfile.TemporaryDirectory(dir=home("batches")) as scratch,
         Store(Path(scratch, "git"), repo) as store,
     ):
-        history = packed_history(store, repo.commit(request.base))
+        repo.fetch_files(base := repo.commit(request.base))
+        history = packed_history(store, base)
     files: dict[str, Path | bytes | None] = {
         "request.json": request.model_dump_json().encode(),
         "repo/.git/objects": history / "objects",
         "repo/.git/packed-refs": history / "packed-refs",
-        "repo/.git/shallow": repo.git_dir / "shallow",
+        "repo/.git/shallow": repo.shallow,
         "derived": home("derived") if task.examples or task.properties else None,
         "task/config": request.config,
         **{f"task/{name}": getattr(task, name) for name in _TASK_FILES},

@@ -1,4 +1,4 @@
-"""Running git on the host so that it obeys nothing from the caller's environment, and runs no hook."""
+"""Running git on the host so that no variable of the caller's points it elsewhere, and it runs no hook."""
 
 import os
 import subprocess
@@ -8,7 +8,24 @@ from pathlib import Path
 
 from runner.errors import InputError, RunError
 
-NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+NO_CONFIG = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
+    # Git 3 changes these defaults.
+    "GIT_DEFAULT_HASH": "sha1",
+    "GIT_DEFAULT_REF_FORMAT": "files",
+}
+_PERSONAL = (
+    "GIT_CONFIG_",
+    "GIT_COMMITTER_",
+    "GIT_SSH",
+    "GIT_SSL_",
+    "GIT_ASKPASS",
+    "GIT_EXEC_PATH",
+    "GIT_NO_LAZY_FETCH",
+)
+"""The caller's variables that say who they are and how they reach a remote, and not which repo to use."""
 _RUN_NOTHING = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 
 
@@ -59,7 +76,7 @@ class Git:
 
     def open(self, *args: str | Path) -> "subprocess.Popen[bytes]":
         inherited = {
-            k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith("GIT_CONFIG_")
+            k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_PERSONAL)
         }
         if self.env.keys() >= NO_CONFIG.keys():
             inherited = {"PATH": os.environ.get("PATH", os.defpath)}
@@ -71,7 +88,7 @@ class Git:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                process_group=0,  # Ctrl-C is ours to handle: it must not cut a save short.
+                start_new_session=True,  # Ctrl-C must not cut a save short, nor a prompt wait for ever.
             )
         except FileNotFoundError:
             raise InputError("git is not installed, or not on PATH.") from None

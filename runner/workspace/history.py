@@ -1,6 +1,7 @@
 """The private repository that git sees inside a sandbox: history up to the base, and nothing later."""
 
 import hashlib
+import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +25,8 @@ def private_repo(store: Store, base: str, folder: Path, owner: tuple[int, int] |
     (git_dir / "refs/heads/main").write_text(f"{base}\n")
     for name in ("packed-refs", "index"):
         (git_dir / name).write_bytes((history / name).read_bytes())
+    if store.repo.shallow.exists():
+        shutil.copy(store.repo.shallow, git_dir)
     pointer.write_text(f"gitdir: {_GIT_DIR}\n")
     give(git_dir, owner)
     give(pointer, owner)
@@ -36,28 +39,18 @@ def private_repo(store: Store, base: str, folder: Path, owner: tuple[int, int] |
 
 def packed_history(store: Store, base: str) -> Path:
     """The objects that `base` reaches, with its tags, since versions are often taken from them."""
-    shallow = store.path / "shallow"  # A shallow clone has less history behind the same commit.
-    cut = f"-{hashlib.sha256(shallow.read_bytes()).hexdigest()[:12]}" if shallow.exists() else ""
-    path = home("histories") / f"{base}{cut}"
+    tags, shallow = store.tags(base), store.repo.shallow
+    cut = shallow.read_bytes() if shallow.exists() else b""
+    path = home("histories") / f"{base}-{hashlib.sha256(tags + cut).hexdigest()[:12]}"
     if path.exists():
         return path
     draft = Path(tempfile.mkdtemp(dir=path.parent))
     try:
         (draft / "objects/pack").mkdir(parents=True)
-        tags = store.repo.git(
-            "for-each-ref", f"--merged={base}", "--format=%(objectname) %(refname)", "refs/tags"
-        )
         (draft / "packed-refs").write_bytes(tags)
         wanted = b"\n".join([base.encode(), *(row.split()[0] for row in tags.splitlines()), b""])
-        store.git(
-            "pack-objects",
-            "--revs",
-            "--missing=allow-any",
-            "--window=0",
-            "-q",
-            draft / "objects/pack/pack",
-            stdin=wanted,
-        )
+        objects = store.git("rev-list", "--objects", "--missing=allow-any", "--stdin", stdin=wanted)
+        store.git("pack-objects", "--window=0", "-q", draft / "objects/pack/pack", stdin=objects)
         store.git.using(GIT_INDEX_FILE=draft / "index")("read-tree", base)
         for made in (draft / "objects").glob("**/*"):
             made.chmod(0o755 if made.is_dir() else 0o444)

@@ -27,12 +27,21 @@ class Repo:
         try:
             root, git_dir, object_format = Git(path).line("rev-parse", *ask).split("\n")
         except GitError as error:
-            raise InputError(f"{path} is not in a git checkout. Name one with --repo. ({error})") from None
+            if "not a git repository" in str(error):
+                raise InputError(f"{path} is not in a git checkout. Name one with --repo.") from None
+            raise InputError(f"Git will not work in {path}. {error}") from None
+        except ValueError:  # rev-parse prints an option that it does not know.
+            raise InputError("This git is too old. Install 2.38 or later.") from None
         return cls(Path(root), Path(git_dir), object_format)
 
     @property
     def git(self) -> Git:
         return Git(self.root)
+
+    @property
+    def shallow(self) -> Path:
+        """The file that says where a shallow clone's history ends."""
+        return self.git_dir / "shallow"
 
     def commit(self, ref: str) -> str:
         if found := self.git.maybe("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"):
@@ -83,6 +92,14 @@ class Repo:
         """Unregister one whose folder is gone. `worktree prune` would take the user's own too."""
         with self._locked():
             self.git.maybe("worktree", "remove", "--force", "--force", path)
+
+    def fetch_files(self, commit: str) -> None:
+        """A partial clone gets a commit's files when git first reads them. A run's git dir has no remote."""
+        if not any(self.git_dir.glob("objects/pack/*.promisor")):
+            return
+        if b"\n?" in self.git("rev-list", "--objects", "--no-walk", "--missing=print", commit):
+            nothing = self.git.line("hash-object", "-t", "tree", "--stdin")
+            self.git("diff-tree", "-r", "--shortstat", nothing, commit)  # It asks for all of them at once.
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

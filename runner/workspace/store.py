@@ -2,7 +2,6 @@
 configuration or attributes that could run a command or alter a byte."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 import threading
@@ -19,15 +18,9 @@ from runner.workspace.tree import FILE, Change, Entry, Tree
 MAX_FILES = 500_000
 CACHES = (
     *("__pycache__/", "*.pyc", "*.egg-info/", ".venv/", ".tox/", ".nox/", ".hypothesis/", ".benchmarks/"),
-    *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".coverage", ".coverage.*", "node_modules"),
-    *(
-        ".nyc_output/",
-        ".eslintcache",
-        "*.tsbuildinfo",
-        ".phpunit.cache/",
-        ".phpunit.result.cache",
-        ".DS_Store",
-    ),
+    *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".coverage", ".coverage.*"),
+    *("node_modules", ".nyc_output/", ".eslintcache", "*.tsbuildinfo"),
+    *(".phpunit.cache/", ".phpunit.result.cache", ".DS_Store"),
 )
 """New files that no snapshot takes, even in a repo without a .gitignore."""
 _AS_IS = "* -text -eol -filter -ident -working-tree-encoding !diff\n"
@@ -48,8 +41,6 @@ def make_git_dir(path: Path, repo: Repo, objects: str, bare: bool) -> None:
         (path / folder).mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (path / name).write_text(text, errors="surrogateescape")
-    if (repo.git_dir / "shallow").exists():
-        shutil.copy(repo.git_dir / "shallow", path)
 
 
 class Store:
@@ -57,9 +48,12 @@ class Store:
 
     def __init__(self, path: Path, repo: Repo) -> None:
         self.path, self.repo = path, repo
-        self.git = Git(path, {**NO_CONFIG, "GIT_DIR": str(path)}, ("core.quotePath=false",))
+        self.git = Git(path, NO_CONFIG, ("core.quotePath=false",)).using(
+            GIT_DIR=path, GIT_SHALLOW_FILE=repo.shallow
+        )
         self._trees: dict[str, Tree] = {}
         self._raw_names: dict[str, bytes] = {}
+        self._tags: dict[str, bytes] = {}
         self._reader: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         if not path.exists():
@@ -89,6 +83,13 @@ class Store:
         self._trees[name] = self._trees[tree_id] = tree
         return tree
 
+    def tags(self, base: str) -> bytes:
+        """The user's tags that the commit `base` reaches, as packed-refs lists them. They are read once."""
+        if base not in self._tags:
+            form = "--format=%(objectname) %(refname)"
+            self._tags[base] = self.repo.git("for-each-ref", f"--merged={base}", form, "refs/tags")
+        return self._tags[base]
+
     def blob(self, data: bytes, mode: str = FILE) -> Entry:
         return Entry(mode, self.git.line("hash-object", "-w", "--stdin", stdin=data))
 
@@ -110,15 +111,11 @@ class Store:
         git("update-index", "--replace", "-z", "--index-info", stdin=b"".join(rows))
 
     def apply(self, tree: Tree, patch: bytes, where: str) -> Tree:
+        if not patch.strip():
+            return tree
         with self.index(tree.id) as git:
             try:
-                git(
-                    "apply",
-                    "--cached",
-                    "--whitespace=nowarn",
-                    *(() if patch.strip() else ("--allow-empty",)),
-                    stdin=patch,
-                )
+                git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
             except GitError as error:
                 raise InputError(f"{where} does not apply to the base. {error}") from None
             return self.tree(git.line("write-tree"))
@@ -214,7 +211,5 @@ class Store:
                 reader.communicate()
                 raise
         if data is None:
-            raise RunError(
-                f"{self.repo.root} lacks the git object {name}. In a partial clone, check it out once."
-            )
+            raise RunError(f"{self.repo.root} lacks the git object {name}.")
         return header[0], data

@@ -9,7 +9,7 @@ from runner.host import Host
 from runner.record.events import Action
 from runner.run import resume
 from tests.support.repos import commit, git, write
-from tests.support.runs import FIX, outputs, replay_task
+from tests.support.runs import FILES, FIX, outputs, replay_task
 
 
 def shell(command):
@@ -54,6 +54,33 @@ def test_any_kind_of_checkout_works_and_so_does_git_inside(repo, play, tmp_path,
     assert result.verdict == "pass"
     assert outputs(result)[1].split() == ["Second", *["Start"] * (target != "shallow"), "M", "answer.txt"]
     assert git(path, "show", f"{result.branch}:answer.txt") == "right"
+
+
+@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
+def test_a_partial_and_sparse_clone_gets_the_files_that_it_lacks(repo, play, tmp_path, left_out):
+    commit(repo, {"sub/a.txt": "old"})
+    commit(repo, {"sub/a.txt": f"far {tmp_path}"})
+    git(repo, "switch", "-c", "fix")
+    commit(repo, {"answer.txt": "right\n", "sub/b.txt": "b"})
+    git(repo, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", f"--filter={left_out}", "--sparse", "--branch=main", repo.as_uri(), "clone")
+    clone = tmp_path / "clone"
+    assert api.verify(repo=clone, head="origin/fix").verdict == "pass"
+    result = play(FIX, shell("cat sub/a.txt"), repo=clone)
+    assert (result.verdict, outputs(result)[1]) == ("pass", f"far {tmp_path}")
+    write(clone, {"answer.txt": "right\n"})
+    assert [file.path for file in api.verify(repo=clone).files] == ["answer.txt"]
+
+
+def test_a_repo_with_sha256_names_works(play, tmp_path):
+    git(tmp_path, "init", "--object-format=sha256", "long")
+    commit(tmp_path / "long", FILES)
+    result = play(FIX, shell("git status --short"), repo=tmp_path / "long")
+    assert (result.verdict, len(result.commit), outputs(result)[1].split()) == (
+        "pass",
+        64,
+        ["M", "answer.txt"],
+    )
 
 
 def test_uncommitted_changes_are_untouched_and_used_only_on_request(repo, play):

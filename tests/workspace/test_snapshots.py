@@ -191,3 +191,34 @@ def test_a_rename_touches_both_names(repo):
         before = files.snapshot()
         (files.path / "a.py").rename(files.path / "z.py")
         assert files.store.touched(before, files.snapshot()) == ("a.py", "z.py")
+
+
+def test_a_tag_is_seen_even_when_the_history_was_cached_before_it(repo, tmp_path):
+    base = commit(repo, {"a.py": f"# {tmp_path}"})
+    for tag in ("v1", "v2"):
+        git(repo, "tag", tag)
+        with Store(tmp_path / "git", Repo.find(repo)) as store:
+            assert f"refs/tags/{tag}" in (packed_history(store, base) / "packed-refs").read_text()
+
+
+def test_a_store_follows_a_clone_that_is_fetched_shallowly_again(repo, tmp_path):
+    git(tmp_path, "clone", "--depth=1", repo.as_uri(), "clone")
+    with Store(tmp_path / "git", Repo.find(tmp_path / "clone")) as store:
+        commit(repo, {}, "Second")
+        newest = commit(repo, {}, "Third")
+        git(tmp_path / "clone", "fetch", "--depth=1")
+        assert store.git.line("rev-list", newest) == newest
+
+
+def test_a_repo_that_git_distrusts_is_refused_with_gits_own_advice(repo, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setattr("runner.workspace.git._PERSONAL", ("GIT_",))
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    with pytest.raises(InputError, match=r"(?s)will not work.*safe\.directory"):
+        Repo.find(repo)
+
+
+def test_commits_are_made_in_the_name_that_the_users_variables_give(repo, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_NAME", "build")
+    monkeypatch.setenv("GIT_COMMITTER_EMAIL", "build@localhost")
+    assert Repo.find(repo).identity()["GIT_AUTHOR_NAME"] == "build"
