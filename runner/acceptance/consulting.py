@@ -47,7 +47,7 @@ class Consultant:
             answer = self._answer(purpose, system, prompt + complaint)
             if answer is None:
                 break
-            block = re.search(r"^(`{3,})\w*\n(.*?)^\1\s*$", answer, re.DOTALL | re.MULTILINE)
+            block = re.search(r"^(`{3,})[^`\n]*\n(.*?)^\1\s*$", answer, re.DOTALL | re.MULTILINE)
             try:
                 return read(block[2] if block else answer)
             except Unusable as why:

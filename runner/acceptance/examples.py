@@ -26,6 +26,8 @@ _ASSERTION = re.compile(
     r"(?![ (]*(?:[Tt]rue|1)[ ,]*(?:$|[);]))",
     re.MULTILINE,
 )
+_DENIAL = re.compile(r"!=|\bnot\b|\b(?:assert|t\.)?(?:Is|is)?[nN]ot[A-Z]|\bassertFalse\b|\( *!")
+_STRUCTURE = re.compile(r"(?P<opens>[(\[{])|(?P<closes>[)\]}])|(?P<ends>;|(?<!\\)\n(?!\s*\.)|\Z)")
 _TABLE = re.compile(
     r"\b(parametrize|subTest|[dD]ataProvider)\b|\.(each|for)\b|\bfor\b.* (in|of) [A-Z_]{2,}\b"
 )
@@ -46,12 +48,11 @@ def read_tests(source: str, examples: Sequence[str], properties: Sequence[str]) 
     if not bodies:
         raise Unusable("it holds no test.")
     for name, body in bodies:
-        if not _ASSERTION.search(
-            _TOKEN.sub(lambda token: "" if token["remark"] or token["quote"] else token[0], body)
-        ):
+        if not any(_assertions(body)):
             raise Unusable(f"{name} asserts nothing.")
     # A test that is driven by a table holds the table's rows, wherever in the file that stands.
-    rows = [example for example in examples if _holds(source, example)] if _TABLE.search(source) else []
+    denied = any(_TABLE.search(body) and not any(_assertions(_affirmed(body))) for _, body in bodies)
+    rows = [it for it in examples if _holds(source, it)] if _TABLE.search(source) and not denied else []
     tests = [DerivedTest(name, tuple(e for e in examples if _holds(body, e))) for name, body in bodies]
     if unclaimed := tuple(row for row in rows if not any(row in test.examples for test in tests)):
         tests.append(DerivedTest("the table of cases", unclaimed))
@@ -78,6 +79,34 @@ def _tests(source: str) -> Iterator[tuple[str, str]]:
     starts = [(decorator or head).start() for decorator, head in zip(decorators, heads, strict=True)]
     for head, start, end in zip(heads, starts, [*starts[1:], len(source)], strict=False):
         yield head[1] or head[2] or head[4], source[start : head.start()] + source[head.end() : end]
+
+
+def _code(text: str) -> str:
+    """With blanks in place of its remarks and strings."""
+    return _TOKEN.sub(
+        lambda token: " " * len(token[0]) if token["remark"] or token["quote"] else token[0], text
+    )
+
+
+def _assertions(text: str) -> Iterator[slice]:
+    """Each to the end of its statement."""
+    code = _code(text)
+    for assertion in _ASSERTION.finditer(code):
+        depth = 0
+        for mark in _STRUCTURE.finditer(code, assertion.start()):
+            depth += bool(mark["opens"]) - bool(mark["closes"])
+            if depth < 0 or (mark["ends"] is not None and depth == 0):
+                break
+        yield slice(assertion.start(), mark.start())
+
+
+def _affirmed(text: str) -> str:
+    """Without the assertions that say what is not so."""
+    code = _code(text)
+    for span in _assertions(text):
+        if _DENIAL.search(code[span]):
+            text = text[: span.start] + " " * (span.stop - span.start) + text[span.stop :]
+    return text
 
 
 def _parts(example: str) -> list[str]:
@@ -111,10 +140,12 @@ def _values(code: str) -> list[object]:
 def _holds(body: str, example: str) -> bool:
     """The example's values stand together in the test, with the expected one last or first."""
     parts = _parts(example)
+    if not _DENIAL.search(_code(" ".join(parts))):
+        body = _affirmed(body)
     given, expected = [value for part in parts[:-1] for value in _values(part)], _values(parts[-1])
     names = re.findall(r"(\w+)\(|(\w+(?:Error|Exception))", " ".join(parts))
     if not checkable(example) or not all((called or raised) in body for called, raised in names):
         return False
-    values = _values(body)
+    values = _values(body) if any(_assertions(body)) else []
     orders = (given + expected, expected + given)
     return any(values[at : at + len(order)] == order for order in orders for at in range(len(values)))

@@ -72,3 +72,32 @@ def test_the_expected_value_is_held_however_the_example_is_typed(example):
 
 def test_an_example_in_prose_refuses_no_file():
     assert not checkable("It's the user's 50% of 10, so 5")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def test_a():\n    assert refund(10, 3) != 3.33\n    assert refund(1, 1) == 1",
+        "def test_a():\n    got = refund(10, 3)\n    assert not got == 3.33",
+        "def test_a(self):\n    self.assertNotEqual(\n        refund(10, 3),\n        3.33,\n    )",
+        "ROWS = [(10, 3, 3.33)]\n@mark.parametrize('a,b,c', ROWS)\ndef test_a(a, b, c):\n"
+        "    assert refund(a, b) != c\ndef test_b():\n    assert refund(1, 1) == 1",
+        "it('a', () => {\n  expect(refund(10, 3))\n    .not.toBe(3.33);\n});",
+        "test('a', (t) => t.notEqual(refund(10, 3), 3.33));",
+        "public function testA() { $this->assertNotSame(3.33, refund(10, 3)); }",
+    ],
+)
+def test_a_test_that_denies_an_example_does_not_hold_it(source):
+    with pytest.raises(Unusable, match="no test holds"):
+        read_tests(source, EXAMPLES, [])
+
+
+@pytest.mark.parametrize(
+    ("example", "body"),
+    [
+        ("`f(10) != 3`", "assert f(10) != 3"),
+        ("`f(10)` -> `3`", "got = f(10)\n    assert got is not None\n    assert got == 3, 'it is not 3'"),
+    ],
+)
+def test_a_denial_that_was_asked_for_or_stands_apart_does_no_harm(example, body):
+    assert read_tests(f"def test_a():\n    {body}", [example], [])[0].examples == (example,)
