@@ -1,6 +1,7 @@
 """Claude, and any other server that speaks the Messages API, through the official SDK."""
 
 import json
+import os
 import re
 import time
 from collections.abc import Iterable
@@ -20,6 +21,7 @@ from runner.settings import Settings
 
 STREAM_SECONDS = 1800
 """The SDK limits only the silences in a stream, and pings alone could keep one open for ever."""
+_DEFAULT_ENDPOINT = "https://api.anthropic.com"
 _TIMEOUT = httpx2.Timeout(300, connect=10)
 _THINKING_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000, "xhigh": 24_000, "max": 32_000}
 _PASSING_TYPES = {"overloaded_error", "api_error", "rate_limit_error", "timeout_error", None}
@@ -45,7 +47,7 @@ class MessagesModel(AgentModel):
             return self._stream(request)
         except anthropic.APIStatusError as error:
             raise _classify(error, self._client.api_key or self._client.auth_token) from None
-        except anthropic.APIConnectionError as error:
+        except (anthropic.APIConnectionError, httpx2.RequestError) as error:
             host = self._client.base_url.netloc.decode()
             raise Unavailable(f"The connection to {host} failed: {error.__cause__ or error}.") from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -98,6 +100,8 @@ class MessagesModel(AgentModel):
 
 
 def connect(endpoint: str | None, key: str | None) -> anthropic.Anthropic:
+    if endpoint is None and "ANTHROPIC_BASE_URL" in os.environ:
+        endpoint = _DEFAULT_ENDPOINT  # The variable is empty, as CI leaves it, and the SDK would use that.
     try:
         return anthropic.Anthropic(base_url=endpoint, api_key=key, max_retries=0, timeout=_TIMEOUT)
     except (anthropic.AnthropicError, httpx2.InvalidURL) as error:

@@ -29,8 +29,9 @@ from runner.record.events import Usage
 from runner.settings import Settings
 
 _CODE = re.compile(
-    r"^(?P<fence>`{3,})(?:python3?|py)[ \t\r]*\n(?P<fenced>.*?)(?:(?P<end>^(?P=fence)`*[ \t\r]*$)|\Z)"
-    r"|^<code>(?P<tagged>.*?)(?:</code>|\Z)",
+    r"^(?P<indent> *)(?P<fence>`{3,}) *(?:python3?|py)(?:[ \t][^`\n]*)?\n"
+    r"(?P<fenced>.*?)(?:(?P<end>^(?P=indent)(?P=fence)`*[ \t]*$)|\Z)"
+    r"|^<code>(?P<tagged>.*?)(?:(?P<end_tag></code>)|\Z)",
     re.MULTILINE | re.DOTALL | re.IGNORECASE,
 )
 
@@ -57,13 +58,17 @@ class CodeBlockModel(AgentModel):
         counts = answer.token_usage
         usage = Usage(input=counts.input_tokens, output=counts.output_tokens) if counts else None
         cost = self._tariff.cost(usage) if usage else None
-        text = str(answer.content or "").encode(errors="replace").decode()
+        text, finish = _content(answer), _finish_reason(answer)
+        if finish == "content_filter":
+            return Reply(tuple(_text(text)), "refusal", usage, cost)
         try:
-            blocks = (*(parse(text) if request.tools else _text(text)), *_tool_calls(answer))
+            blocks = tuple(parse(text) if request.tools else _text(text))
         except EOFError:
             return Reply(tuple(_text(text)), "max_tokens", usage, cost)
-        called = any(block["type"] == "tool_use" for block in blocks)
-        return Reply(blocks, "tool_use" if called else "end_turn", usage, cost)
+        blocks += () if finish == "length" else tuple(_tool_calls(answer))
+        if any(block["type"] == "tool_use" for block in blocks):
+            return Reply(blocks, "tool_use", usage, cost)
+        return Reply(blocks, "max_tokens" if finish == "length" else "end_turn", usage, cost)
 
 
 def load_provider(provider: str, name: str, settings: Settings) -> Model:
@@ -87,16 +92,29 @@ def load_provider(provider: str, name: str, settings: Settings) -> Model:
 def parse(text: str) -> Iterator[Block]:
     """Text and calls, in their order. `EOFError` means that the text ends inside its first block.
     A later block that is cut off is dropped: small models write on until they are stopped."""
-    start = 0
+    text, start = text.replace("\r\n", "\n"), 0
     for found in _CODE.finditer(text):
-        if found["fence"] and not found["end"]:
+        if not (found["end"] or found["end_tag"]):
             if not start:
                 raise EOFError
             return
         yield from _text(text[start : found.start()])
-        yield _call((found["fenced"] or found["tagged"] or "").strip("\n"))
+        code = found["fenced"] or found["tagged"] or ""
+        yield _call(re.sub(f"(?m)^{found['indent'] or ''}", "", code).strip("\n"))
         start = found.end()
     yield from _text(text[start:])
+
+
+def _content(answer: ChatMessage) -> str:
+    content = answer.content or ""
+    text = content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+    return text.encode(errors="replace").decode()
+
+
+def _finish_reason(answer: ChatMessage) -> str | None:
+    """smolagents leaves it in the provider's raw response, which has OpenAI's form where there is one."""
+    choices = getattr(answer.raw, "choices", None)
+    return choices[0].finish_reason if choices else None
 
 
 def _tool_calls(answer: ChatMessage) -> Iterator[Block]:

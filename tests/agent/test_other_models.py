@@ -6,11 +6,13 @@ from datetime import date
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from smolagents import ChatMessage, CodeAgent, LogLevel, Model, tool
 from smolagents.local_python_executor import InterpreterError
 
-from runner.agent.code_blocks import parse
-from runner.agent.exchange import code_of
+from runner.agent.code_blocks import CodeBlockModel, parse
+from runner.agent.exchange import Request, code_of, python_call
 from runner.agent.models import choose_model
 from runner.agent.workbench import Submission
 from runner.executor import SandboxExecutor
@@ -42,13 +44,19 @@ def test_a_model_object_works_in_code_blocks_at_an_unknown_cost(rig):
     assert run.work("No.").detail == "The model failed with KeyError: 'weights'."
 
 
-def test_an_openai_compatible_server_is_retried_and_priced(rig):
+def test_an_openai_compatible_server_is_retried_and_priced_and_heard_on_why_it_stopped(rig):
     call = {
         "id": "1",
         "type": "function",
         "function": {"name": "python", "arguments": '{"code": "submit(x)"}'},
     }
-    replies = [None, {"content": "```py\nx = 'Seen.'\n```"}, {"content": None, "tool_calls": [call]}]
+    replies = [
+        None,
+        {"message": {"content": "First I would like to"}, "finish_reason": "length"},
+        {"message": {"content": [{"type": "text", "text": "```py\nx = 'Seen.'\n```"}]}},
+        {"message": {"content": None, "tool_calls": [call]}},
+        {"message": {"content": None}, "finish_reason": "content_filter"},
+    ]
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -58,18 +66,18 @@ def test_an_openai_compatible_server_is_retried_and_priced(rig):
             self.send_header("content-type", "application/json")
             self.send_header("retry-after", "0")
             self.end_headers()
-            choice = {"message": {"role": "assistant", **(reply or {})}}
             usage = {"prompt_tokens": 1000, "completion_tokens": 10}
-            self.wfile.write(json.dumps({"choices": [choice], "usage": usage}).encode())
+            self.wfile.write(json.dumps({"choices": [reply], "usage": usage}).encode())
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         endpoint = f"http://127.0.0.1:{server.server_port}/v1"
         settings = Settings(model="openai:local:8b", endpoint=endpoint, price={"input": 1, "output": 0})
         run = rig(choose_model(settings, replay=None, solution=None))
-        assert run.work() == Submission("Seen.", 2)
+        assert run.work() == Submission("Seen.", 3)
+        assert run.work("Again.").stop == "refused"
         server.shutdown()
-    assert [turn.cost_usd for turn in run.record.all(Turn)] == [0.001, 0.001]
+    assert [turn.cost_usd for turn in run.record.all(Turn)] == [0.001] * 4
 
 
 @pytest.mark.parametrize(
@@ -80,10 +88,21 @@ def test_an_openai_compatible_server_is_retried_and_priced(rig):
         ("````python\ns = '''\n```\n</code>'''\n````", ["s = '''\n```\n</code>'''"]),
         ("```python\na\n```\nand on\n```python\nb(", ["a"]),
         ("Thought: go.\n<code>\na\n</code>", ["a"]),
+        ("<code>a</code>\n<code>os.remove(", ["a"]),
+        ("1. So:\r\n   ``` python title\r\n   if a:\r\n       b\r\n   ```\r\n", ["if a:\n    b"]),
     ],
 )
 def test_code_blocks_are_found_exactly(text, codes):
     assert [code_of(block) for block in parse(text) if block["type"] == "tool_use"] == codes
+
+
+@given(st.lists(st.sampled_from(["```", "````", "python", "\n", " ", "a", "<code>", "</code>"])).map("".join))
+def test_any_reply_can_be_read_and_any_code_is_shown_as_it_would_be_read(text):
+    writer = Writes(text)
+    shown = [{"role": "assistant", "content": [python_call("1", text)]}]
+    reply = CodeBlockModel(writer, None, Settings()).reply(Request("", shown, [{}]))
+    assert (reply.stop_reason == "tool_use") == any(block["type"] == "tool_use" for block in reply.blocks)
+    assert [code_of(block) for block in parse(writer.heard[0])] == [text.strip("\n")]
 
 
 def test_a_stock_code_agent_runs_on_our_sandbox(python_root, tmp_path):
