@@ -10,6 +10,7 @@ from runner.agent.models import ModelSource
 from runner.agent.shipping import warm_up
 from runner.agent.workbench import Submission, Workbench
 from runner.branch import branch_name, refuse_blocked_name, refuse_to_continue, save_work, tree_to_continue
+from runner.environment.layer import Watch
 from runner.errors import InputError
 from runner.evaluator.evaluator import Evaluator
 from runner.evaluator.feedback import feedback, same_failure
@@ -99,8 +100,8 @@ def _workbench(
         judgement = evaluator.advise(tree)
         return feedback(judgement), judgement.verdict == "fail"
 
-    def add_dependency(package: str) -> Sandbox:
-        place.restart(place.environment.adding(package))
+    def add_dependency(package: str, watch: Watch) -> Sandbox:
+        place.restart(place.environment.adding(package, watch), watch)
         evaluator.use(place.environment, package)
         record.add(Installed(package=package))
         return place.sandbox

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Self
 
+from runner.environment.layer import Watch
 from runner.environment.setup import Environment
 from runner.job import Job
 from runner.record.events import LeftOut
@@ -34,7 +35,7 @@ class Workplace:
             if paths := self.files.left_out():
                 self._record.add(LeftOut(paths=tuple(paths[:200])))
 
-    def restart(self, environment: Environment) -> None:
+    def restart(self, environment: Environment, watch: Watch = lambda _: None) -> None:
         """A new sandbox on the same files."""
         self._running.close()
         self.environment = environment
@@ -42,6 +43,7 @@ class Workplace:
         self.sandbox = self._running.enter_context(
             environment.start(self.files, network=network, env=self._secrets)
         )
+        watch(self.sandbox)
         prepared = environment.prepare(self.sandbox)
         if prepared and not prepared.ok:  # Mending that may be the task.
             self._record.tell(

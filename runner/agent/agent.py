@@ -49,7 +49,7 @@ class Agent:
         self._history = self._dialogue.history
         self._loop = SandboxedCodeAgent(self._model, self._interpreter, self._step)
         disk = Disk(bench.files.folder, settings.disk)
-        self._watchdog = Watchdog(self._clock, disk, lambda: self._interpreter.sandbox.kill())
+        self._watchdog = Watchdog(self._clock, disk, self._interpreter.kill)
         self._stalls = Stalls(self._snapshots, self._interpreter.has_background_work)
         self._resuming, self._has_submitted = self._history.conversation is not None, False
 
@@ -102,6 +102,7 @@ class Agent:
     def _work(self, feedback: str | None) -> Submission | Stopped:
         resuming, self._resuming = self._resuming, False
         if resuming:
+            self._interpreter.restore_packages()
             self._finish_torn_turn()
             if self._history.submitted is not None and not feedback:
                 self._resuming = True

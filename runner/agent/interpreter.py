@@ -7,7 +7,7 @@ from typing import Any
 from smolagents.local_python_executor import CodeOutput, PythonExecutor
 
 from runner.agent.gates import Gate, Gates
-from runner.agent.limits import Clock
+from runner.agent.limits import Clock, Halt
 from runner.agent.output import OUTPUTS, cut, plain, remarks
 from runner.agent.restoring import Restoring
 from runner.agent.shipping import FUNCTIONS, loader, module
@@ -17,7 +17,7 @@ from runner.errors import InputError, RunError
 from runner.record.events import Action, Advice, Gated
 from runner.record.log import Record
 from runner.workspace.tree import Tree
-from sandboxes.protocol import HostFunction, Refusal, SandboxError
+from sandboxes.protocol import HostFunction, Refusal, Sandbox, SandboxError
 
 _KEEP_BYTES = 1_000_000
 _MAX_CLAIM = 10_000
@@ -41,6 +41,9 @@ class Interpreter(PythonExecutor):
         self._snapshots, self._clock, self._page_size = snapshots, clock, page_size
         self._mask, self._restoring = record.mask, Restoring(bench.files.store)
         self._turn, self._effects, self._long_outputs = 0, _Effects(), 0
+        self._installing = self.sandbox
+        allowed = (call for call in record.all(Gated) if call.allowed and call.name == "add_dependency")
+        self._earlier_packages = [str(call.arguments.get("package", "")) for call in allowed]
         self.dependency_gate = Gate(
             "add_dependency",
             "Install a package once this call ends, if the task needs it. Declare it in the manifest too, "
@@ -50,7 +53,7 @@ class Interpreter(PythonExecutor):
         )
 
     def install(self, gates: Gates, solution: Tree | None) -> None:
-        """Put the functions in the sandbox, with the packages that were allowed before a stop."""
+        """Put the functions in the sandbox."""
         self._host: dict[str, HostFunction] = {
             "checks": self._checks,
             "undo": self._undo,
@@ -66,9 +69,17 @@ class Interpreter(PythonExecutor):
         arguments = f"{module('files')}, {self._page_size}, {stubs!r}, {solution is not None}"
         self._definitions = f"{loader(*FUNCTIONS)}\n{module('functions')}.install({arguments})"
         self.sandbox.define(self._definitions, self._host)
-        calls = (call for call in self._record.all(Gated) if call.allowed and call.name == "add_dependency")
-        for package in dict.fromkeys(str(call.arguments.get("package", "")) for call in calls):
+
+    def restore_packages(self) -> None:
+        """Those that were allowed before a stop."""
+        packages, self._earlier_packages = self._earlier_packages, []
+        for package in dict.fromkeys(packages):
             self._record.tell(self._add_package(package))
+
+    def kill(self) -> None:
+        """End whatever runs, from any thread."""
+        self._installing.kill()
+        self.sandbox.kill()
 
     def act(self, turn: int, call_id: str, code: str, timeout: float) -> Action:
         self._turn, self._effects = turn, _Effects()
@@ -132,10 +143,16 @@ class Interpreter(PythonExecutor):
         self._effects.packages.append(str(package))
         return f"{package} will be installed when this call ends."
 
+    def _watch(self, sandbox: Sandbox) -> None:
+        self._installing = sandbox
+        self._clock.check()  # The watchdog strikes only once, and may have done so.
+
     def _add_package(self, package: str) -> str:
         self._snapshots.peek()  # Or the new sandbox's preparation would take these edits for its own.
         try:
-            self.sandbox = self._bench.add_dependency(package)
+            self.sandbox = self._bench.add_dependency(package, self._watch)
+        except Halt:
+            raise
         except (InputError, RunError) as error:
             return self._shown(f"{package} could not be installed: {error}")
         self.sandbox.define(self._definitions, self._host)

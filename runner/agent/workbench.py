@@ -19,8 +19,9 @@ class Workbench:
     files: Checkout
     advise: Callable[[Tree], tuple[str, bool]]
     """Runs the checks on a tree. It gives what they say, and whether that is red."""
-    add_dependency: Callable[[str], Sandbox]
-    """Gives a sandbox that has the package, on the same files, to replace the present one."""
+    add_dependency: Callable[[str, Callable[[Sandbox], None]], Sandbox]
+    """Gives a sandbox that has the package, on the same files, to replace the present one.
+    Each sandbox that it starts on the way is first handed to the function, to be ended with the run."""
     secrets: Mapping[str, str] = field(default_factory=dict)
     ask_user: Callable[[str], bool] | None = None
     """None when the run is unattended."""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from runner.environment.access import access
+from runner.environment.layer import Watch
 from runner.environment.plan import Plan
 from runner.environment.prepare import Recording, preparation, run_steps, without_bytecode
 from runner.environment.steps import Step, named_files
@@ -29,7 +30,7 @@ class Environment:
     indexes: Sequence[Index]
     links: Sequence[Step]
     granted_files: Mapping[str, bytes]
-    set_up: Callable[[Plan, Tree], "Environment"]
+    set_up: Callable[[Plan, Tree, Watch], "Environment"]
     recordings: Mapping[int, Recording] = field(default_factory=dict)
     _checkouts: dict[int, Checkout] = field(default_factory=dict, init=False)
 
@@ -69,18 +70,18 @@ class Environment:
         todo = [*without_bytecode(tree), *self.links, *todo]
         return run_steps(sandbox, todo) if todo else None
 
-    def adding(self, package: str) -> "Environment":
+    def adding(self, package: str, watch: Watch = lambda _: None) -> "Environment":
         """With one more dependency. `InputError` if that is not a package's name."""
         if self.plan.setup == ():
             raise InputError("This repo's `setup` is empty, so nothing can be installed.")
         plan = self.plan.again(self.tree, package)
         if (language := plan.needs.packages[-1].partition(":")[0]) not in plan.languages:
             raise InputError(f"This repo has no {language} package to add {package!r} to.")
-        return self.set_up(plan, self.tree)
+        return self.set_up(plan, self.tree, watch)
 
     def of(self, tree: Tree) -> "Environment":
         """With the dependencies that another tree declares."""
-        return self.set_up(self.plan.again(tree), tree)
+        return self.set_up(self.plan.again(tree), tree, lambda _: None)
 
     def changed_dependencies(self, tree: Tree) -> tuple[str, ...]:
         """The files in which a tree declares other dependencies than these."""

@@ -1,8 +1,10 @@
 """The layer that holds a plan's dependencies: installed once, with network, and kept."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 
 from runner.environment.access import Access, access, public
 from runner.environment.cache import cached_folder, digest
@@ -12,21 +14,18 @@ from runner.environment.toolchain import Index
 from runner.errors import RunError
 from runner.workspace.checkout import Checkout
 from runner.workspace.tree import Tree
-from sandboxes.protocol import (
-    DEPENDENCIES,
-    WORKSPACE,
-    Engine,
-    Output,
-    Sandbox,
-    Spec,
-)
+from sandboxes.protocol import DEPENDENCIES, WORKSPACE, Engine, Output, Sandbox, Spec
 
 Tell = Callable[[str], None]
+Watch = Callable[[Sandbox], None]
+"""Is given each sandbox before it is put to work, so that its caller can end it."""
 TIMEOUT = 3600
 _NOTE = "runner: "
 """A line of set-up's output that starts with this is passed on to the user, in every run."""
 _NOTES = f"{DEPENDENCIES}/set-up-notes"
 _STARTED = "/tmp/started"
+_CLEAN = "no secret"
+_DROPPED = ("/tmp", "/proc", "/sys", "/dev", WORKSPACE)
 
 
 def dependency_layer(
@@ -37,6 +36,7 @@ def dependency_layer(
     engine: Engine,
     files: Callable[[], AbstractContextManager[Checkout]],
     tell: Tell,
+    watch: Watch,
 ) -> str:
     """The root that set-up leaves. `files` checks out `tree`, which only a first run pays for."""
     todo = setup_steps(plan)
@@ -48,6 +48,7 @@ def dependency_layer(
         online = access(indexes, plan.settings)
 
         def build(sandbox: Sandbox) -> None:
+            watch(sandbox)
             tell("Installing dependencies. Later runs reuse them.")
             sandbox.write({_STARTED: b"", **online.files, **scripts})
             sandbox.write({_NOTES: "\n".join(_install(sandbox, todo, online)).encode()})
@@ -77,24 +78,26 @@ def _install(sandbox: Sandbox, todo: Sequence[Step], online: Access) -> list[str
         if not output.ok:
             raise RunError(_failure(step, output, online))
         notes += [line.removeprefix(_NOTE) for line in output.text.splitlines() if line.startswith(_NOTE)]
-    if path := _holds_a_secret(sandbox, online.secrets):
-        raise RunError(
-            f"Set-up wrote a granted secret to {online.redact(path)}, so nothing was kept. "
-            "Have it read the secret from its variable, or write it under /tmp or $HOME."
-        )
+    _refuse_leaks(sandbox, online)
     return list(dict.fromkeys(notes))
 
 
-def _holds_a_secret(sandbox: Sandbox, secrets: Sequence[str]) -> str:
-    """A file that is newer than the sandbox and would be kept. Short words would be found anywhere."""
-    lines = [line for secret in secrets for line in secret.splitlines() if len(line) >= 6]
+def _refuse_leaks(sandbox: Sandbox, online: Access) -> None:
+    # Short words would be found anywhere.
+    lines = [os.fsencode(line) for secret in online.secrets for line in secret.splitlines() if len(line) >= 6]
     if not lines:
-        return ""
-    sandbox.write({"/tmp/secrets": "\n".join(lines).encode()})
-    dropped = " -o ".join(f"-path {folder}" for folder in ("/tmp", "/proc", "/sys", "/dev", WORKSPACE))
-    new_files = f"find / \\( {dropped} \\) -prune -o -type f -cnewer {_STARTED}"
-    search = f"{new_files} -exec grep -lFf /tmp/secrets {{}} + 2>/dev/null"
-    return sandbox.run(search, timeout=TIMEOUT).text.partition("\n")[0]
+        return
+    source = Path(__file__).with_name("leaks.py").read_text("utf-8")
+    search = f"{source}\nprint(first_leak({lines!r}, {_STARTED!r}, {_DROPPED!r}) or {_CLEAN!r})"
+    output = sandbox.python(search, timeout=TIMEOUT)
+    last = online.redact(output.text).rstrip().rpartition("\n")[2]
+    if not output.ok:
+        raise RunError(f"Set-up's files could not be searched for secrets, so nothing was kept. {last}")
+    if last != _CLEAN:
+        raise RunError(
+            f"Set-up wrote a granted secret to {last}, so nothing was kept. "
+            "Have it read the secret from its variable, or write it under /tmp or $HOME."
+        )
 
 
 def _failure(step: Step, output: Output, online: Access) -> str:

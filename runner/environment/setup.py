@@ -9,7 +9,7 @@ from pathlib import Path
 
 from runner.environment.cache import digest
 from runner.environment.environment import Environment as Environment
-from runner.environment.layer import Tell, dependency_layer
+from runner.environment.layer import Tell, Watch, dependency_layer
 from runner.environment.plan import Plan
 from runner.environment.prepare import record
 from runner.environment.spec import sandbox_spec, system
@@ -20,18 +20,20 @@ from runner.settings import Settings
 from runner.workspace.checkout import checkout
 from runner.workspace.store import Store
 from runner.workspace.tree import Tree
-from sandboxes.protocol import (
-    WORKSPACE,
-    Engine,
-    Sandbox,
-    Service,
-)
+from sandboxes.protocol import WORKSPACE, Engine, Sandbox, Service
 
 _MAX_GRANTED_FILE = 64 * 2**20
 
 
 def set_up(
-    plan: Plan, store: Store, base: str, tree: Tree, settings: Settings, engine: Engine, tell: Tell
+    plan: Plan,
+    store: Store,
+    base: str,
+    tree: Tree,
+    settings: Settings,
+    engine: Engine,
+    tell: Tell,
+    watch: Watch = lambda _: None,
 ) -> Environment:
     """`tree` is all that it sees of the repo, with history up to the commit `base`."""
     granted_files = _granted_files(store.repo.root, settings)
@@ -42,7 +44,7 @@ def set_up(
     files = partial(checkout, store, base, tree, engine.owner)
     links = []
     if setup_steps(plan):
-        spec = replace(spec, root=dependency_layer(plan, tree, spec, indexes, engine, files, tell))
+        spec = replace(spec, root=dependency_layer(plan, tree, spec, indexes, engine, files, tell, watch))
         links = [step for package in plan.packages for step in steps(package, package.link)]
 
     services = tuple(Service(name, **table.model_dump()) for name, table in settings.services.items())
@@ -57,12 +59,13 @@ def set_up(
         indexes=indexes,
         links=links,
         granted_files=granted_files,
-        set_up=lambda plan, tree: set_up(plan, store, base, tree, settings, engine, tell),
+        set_up=lambda plan, tree, watch: set_up(plan, store, base, tree, settings, engine, tell, watch),
     )
 
     @contextmanager
     def on_base() -> Iterator[Sandbox]:
         with files() as made, environment.start(made) as sandbox:
+            watch(sandbox)
             yield sandbox
 
     recordings = {

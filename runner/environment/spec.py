@@ -13,12 +13,7 @@ from runner.environment.toolchain import HOST_PROGRAMS, Package
 from runner.settings import Settings
 from runner.workspace.store import Store
 from runner.workspace.tree import Tree
-from sandboxes.protocol import (
-    Mount,
-    Resources,
-    Spec,
-    System,
-)
+from sandboxes.protocol import Mount, Resources, Spec, System
 
 
 def system(plan: Plan, store: Store, tree: Tree) -> System:

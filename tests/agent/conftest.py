@@ -100,7 +100,7 @@ def rig(python_root, tmp_path):
 
         defaults = {
             "advise": lambda tree: (f"a.py says {tree.text('a.py')!r}", True),
-            "add_dependency": lambda package: new_sandbox(ADDED=package),
+            "add_dependency": lambda package, _: new_sandbox(ADDED=package),
         }
         made = Workbench(sandbox=new_sandbox(**bench.get("secrets", {})), files=worktree, **defaults | bench)
         agent = stack.enter_context(Agent(model, made, record, contract, settings))

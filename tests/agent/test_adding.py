@@ -2,7 +2,10 @@
 
 from runner import api
 from runner.host import Host
-from runner.run import resume
+from runner.record.events import Notice
+from runner.request import Request
+from runner.run import resume, run
+from runner.task.reading import read_task
 from tests.support.repos import make_repo
 from tests.support.runs import outputs, replay_task
 
@@ -39,3 +42,22 @@ def test_an_added_package_serves_the_agent_and_the_verdict_and_is_there_after_a_
     assert outputs(result)[3] == "[submitted]"
     assert result.verdict == "review"
     assert ["requirements.txt" in reason for reason in result.reasons] == [True]
+
+
+def test_an_interrupt_ends_the_set_up_that_adding_started_and_the_work_is_kept(tmp_path):
+    # Only the second set-up hangs: what it must add is in the toolchain's order.
+    config = f"setup = ['! grep -q mdurl /deps/python/*.json || sleep 600']\n{FILES['runner.toml']}"
+    repo = make_repo(tmp_path / "repo", FILES | {"runner.toml": config})
+    task = replay_task(tmp_path / "task", f"{USE}; add_dependency('mdurl')")
+    installs = []
+
+    def listen(event):
+        if isinstance(event, Notice) and event.text.startswith("Installing"):
+            installs.append(event)
+            if len(installs) == 2:
+                host.stop.set()
+
+    host = Host(listen)
+    flags = {"model": "replay", "sandbox": "bubblewrap", "gates": {"add_dependency": "allow"}}
+    result = run(Request(task=read_task(str(task)), repo=repo, flags=flags), host)
+    assert (result.stop, [file.path for file in result.files]) == ("interrupted", ["links.py"])

@@ -119,7 +119,7 @@ def test_a_dependency_comes_in_a_new_sandbox_and_again_after_a_stop(rig):
 
 
 def test_a_dependency_that_cannot_be_installed_is_the_models_to_deal_with(rig):
-    def refuse(package):
+    def refuse(*_):
         raise InputError("No such package.")
 
     run = rig(

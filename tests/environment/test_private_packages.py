@@ -100,12 +100,21 @@ def test_a_named_secret_reaches_set_up_and_nothing_after(bench, monkeypatch, add
 
 
 @pytest.mark.parametrize(
-    ("line", "message"), [("echo $TOKEN; false", r"\[secret\]"), ("echo $TOKEN > /deps/rc", "/deps/rc")]
+    ("line", "message"),
+    [
+        ("echo $TOKEN; false", r"\[secret\]"),
+        ("echo $TOKEN > /deps/rc; ln -s /bin/false /deps/bin/find", "secret to /deps/rc"),
+        ("echo $TOKEN > /deps/rc; chmod 0 /deps/rc", "could not be searched.*/deps/rc"),
+    ],
 )
 def test_a_secret_stays_out_of_errors_and_layers(bench, monkeypatch, line, message):
     monkeypatch.setenv("TOKEN", PASSWORD)
     with pytest.raises(RunError, match=message) as raised:
-        bench({}).set_up(setup=[line], grants=["setup-secret:TOKEN"])
+        bench({}).set_up(
+            setup=["mkdir /deps/bin", line],
+            env={"PATH": "/deps/bin:/usr/bin:/bin"},
+            grants=["setup-secret:TOKEN"],
+        )
     assert PASSWORD not in str(raised.value)
 
 
