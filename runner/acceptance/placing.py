@@ -66,13 +66,8 @@ def place(task: Task, tree: Tree) -> Place:
     folder = folders.most_common(1)[0][0] if folders else PurePosixPath("tests")
     siblings = [path for path in tests if PurePosixPath(path).parent == folder]
     words = slug(task.title, 30).split("-")
-    suffix = (
-        "".join(PurePosixPath(siblings[0]).suffixes)
-        if siblings
-        else ".test.ts"
-        if tree.matching("*.ts")
-        else ".test.js"
-    )
+    usual = ".test.ts" if tree.matching("*.ts") else ".test.js"
+    suffix = "".join(PurePosixPath(siblings[0]).suffixes) if siblings else usual
     name = dialect.file.format(
         snake="_".join(words), kebab="-".join(words), camel="".join(map(str.title, words)), suffix=suffix
     )

@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import yaml
-
 from runner.agent.output import cut
 from runner.agent.prompt import listing, paragraphs, section
+from runner.environment.toolchains.tables import yaml_table
 from runner.workspace.tree import LINK, Tree
 
 _NOTES = ("agents.md", "claude.md", ".claude/claude.md")
@@ -68,11 +67,7 @@ def _beside(path: str, target: str) -> str:
 def _skill(tree: Tree, path: str) -> Skill:
     text, folder = _text(tree, path), path.split("/")[-2]
     header = _FRONT_MATTER.match(text[:20_000])
-    try:
-        fields = yaml.load(header[1], yaml.BaseLoader) if header else None
-    except (yaml.YAMLError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
+    if not (fields := yaml_table(header[1]) if header else None):
         return Skill(path, folder, "", ("it has no valid front matter, so it is left out",))
     name, description, compatibility = (
         " ".join(value.split()) if isinstance(value := fields.get(key), str) else ""

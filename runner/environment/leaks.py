@@ -1,7 +1,8 @@
 """Runs in set-up's sandbox, on Python 3.6 or later, to find a secret in what would be kept.
 It is Python because an image's `find` and `grep` may lack the options for this."""
 
-# ruff: noqa: PTH  (These two modules are loaded already, so no file of the repo can stand in for them.)
+# These two are loaded already, so no file of the repo can stand in for them as it could for pathlib.
+# ruff: noqa: PTH116, PTH118, PTH123
 import os
 import stat
 

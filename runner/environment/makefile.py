@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterable
 
-_RULE = re.compile(r"^([\w ./-]+):(?!:?=)(.*(?:\n\t.*)*)", re.MULTILINE)
+# A recipe goes on past blank lines and conditions.
+_RULE = re.compile(
+    r"^([\w ./-]+):(?!:?=)(.*(?:(?:\n *(?:(?:ifn?eq|ifn?def|else|endif)\b.*)?)*\n\t.*)*)", re.MULTILINE
+)
 
 
 def rules_for(makefile: str, targets: Iterable[str]) -> dict[str, str]:
     """The rules of those that exist and of all that they depend on: prerequisites, then the recipe."""
     rules: dict[str, str] = {}
-    for names, body in _RULE.findall(makefile):
+    text = re.sub(r"\\\n\s*", " ", makefile.replace("\r\n", "\n"))
+    for names, body in _RULE.findall(re.sub(r"(?m)^(?!\t)([^#\n]*)#.*", r"\1", text)):
         rules |= {name: rules.get(name, "") + body for name in names.split()}
     reached, todo = {}, list(targets)
     while todo:

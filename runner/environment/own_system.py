@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from runner.environment.cache import cached_folder, digest
 from runner.environment.toolchain import inside
@@ -101,9 +101,9 @@ def _devcontainer(tree: Tree) -> OwnSystem:
     if not path:
         raise InputError(f"`devcontainer` is set, but the base commit has no {' or '.join(DEVCONTAINERS)}.")
     try:
-        values = json5.loads(re.sub(r"\$\{containerWorkspaceFolder\}", WORKSPACE, tree.text(path)))
+        values = json5.loads(tree.text(path).replace("${containerWorkspaceFolder}", WORKSPACE))
         given = _Devcontainer.model_validate(values)
-    except (ValueError, ValidationError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a valid devcontainer: {error}") from None
     build = given.build or _Build(dockerfile=values.get("dockerFile"))
     if not given.image and not build.dockerfile:

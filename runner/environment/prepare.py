@@ -57,10 +57,8 @@ def record(
     """Only the base is ever recorded, so nothing that a candidate's code did reaches another sandbox."""
     assert package.built_from
     built_from = digest(package.built_from(tree, base))
-    with cached_folder("prepared", digest(key, package.folder, package.prepare, built_from)) as (
-        folder,
-        draft,
-    ):
+    name = digest(key, package.folder, package.prepare, built_from)
+    with cached_folder("prepared", name) as (folder, draft):
         if draft:
             with start() as sandbox:
                 _fill(Recording(built_from, draft), sandbox, steps(package, package.prepare), tree)

@@ -18,18 +18,9 @@ _NO_PATH = re.compile(
     r"#.*|\[[^]]*\]|(?:\bcd|--(?:extra|group|with|without|only)|-[EG])[ =]\S+|(?<!\S)-[rce]"
 )
 _OTHER_MANIFESTS = (
-    *(
-        "Gemfile*",
-        "*.gemspec",
-        "pom.xml",
-        "*.gradle",
-        "*.gradle.kts",
-        "*.sbt",
-        "*.csproj",
-        "mix.exs",
-        "mix.lock",
-    ),
-    *("*.cabal", "pubspec.*", "Package.swift", "conanfile.*", "vcpkg.json", "environment.y*ml", "cpanfile"),
+    *("Gemfile*", "*.gemspec", "pom.xml", "*.gradle", "*.gradle.kts", "*.sbt", "*.csproj", "mix.exs"),
+    *("mix.lock", "*.cabal", "pubspec.*", "Package.swift", "conanfile.*", "vcpkg.json", "cpanfile"),
+    "environment.y*ml",
 )
 """No toolchain reads these, and a `setup` line that does need not name them."""
 _COPIERS = ("cp", "rsync", "tar")

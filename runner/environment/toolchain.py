@@ -2,6 +2,7 @@
 configuration: it describes commands, and runs none of the repo's."""
 
 import posixpath
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -115,6 +116,16 @@ def recipe(name: str, **args: str) -> Recipe:
     package = Path(__file__).parents[1]
     images = package / "images" if (package / "images").is_dir() else package.parent / "images"
     return Recipe(images / f"{name}.Dockerfile", args=args)
+
+
+def prefixes(program: str) -> tuple[Path, ...]:
+    """Where the host keeps a toolchain, for a sandbox that has no images: the folder above the program's
+    `bin`, unless it is the system's or too wide to show."""
+    if not (found := shutil.which(program)):
+        return ()
+    folder = Path(found).resolve().parent
+    wide = (Path("/usr"), Path.home() / ".local", Path.home(), *Path.home().parents)
+    return (folder.parent,) if folder.name == "bin" and folder.parent not in wide else ()
 
 
 def inside(folder: str, path: str) -> str:

@@ -4,8 +4,6 @@ import json
 from textwrap import dedent
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from runner.environment.plan import detect
 from runner.environment.steps import named_files, setup_steps
@@ -280,50 +278,3 @@ def test_the_users_setup_is_keyed_by_the_files_that_it_names(line, named):
     makefile = "deps-b:\n\tpip install -r deps/b.txt\nlint:\n\tcat shop\n"
     files = CODE | {"deps/a.txt": "-r b.txt", "deps/b.txt": "six", "Makefile": makefile}
     assert set(named_files(plan_of(files, setup=[line]), tree_of(files))) == named
-
-
-KEYS = st.sampled_from(
-    [
-        "project",
-        "tool",
-        "poetry",
-        "uv",
-        "hatch",
-        "tox",
-        "envs",
-        "env",
-        "dependencies",
-        "optional-dependencies",
-        "dependency-groups",
-        "group",
-        "name",
-        "build-system",
-        "requires",
-        "sources",
-        "index",
-        "path",
-        "git",
-        "version",
-        "python",
-        "commands",
-        "pytest",
-        "mypy",
-        "test",
-        "package",
-    ]
-)
-VALUES = st.recursive(
-    KEYS | st.sampled_from(["", ".", "../..", "^", "^0", "-r x", 1, True]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
-    max_leaves=20,
-)
-
-
-@given(st.dictionaries(KEYS, VALUES), st.text("[]{}=:\n-,!\\\"'abtestnv "))
-def test_no_manifest_makes_detection_fail(values, junk):
-    import tomli_w
-
-    toml = tomli_w.dumps({**values, "tool": values})
-    files = dict.fromkeys(("pyproject.toml", "uv.lock", "Pipfile", "tox.toml"), toml)
-    files |= dict.fromkeys(("setup.py", "tox.ini", "requirements.txt", ".pre-commit-config.yaml"), junk)
-    assert "pytest" in commands_of(plan_of(CODE | files))

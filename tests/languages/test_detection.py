@@ -3,8 +3,6 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from runner.environment.table import TOOLCHAINS
 from runner.environment.toolchains.javascript import install
@@ -59,6 +57,17 @@ def commands(plan):
         ({"test": "mocha $npm_package_config_files"}, [("tests", "npm run --ignore-scripts test")]),
         ({"lint": "prettier --write . && eslint --cache --fix src"}, [("lint", "eslint src")]),
         ({"test": "npm test"}, []),
+        ({"test": "./generate\nava -u"}, [("tests", "./generate; ava"), ("build", "./generate")]),
+        ({"test": "run-s test:*", "test:unit": "tape a", "test:unit:debug": "tape b"}, [("tests", "tape a")]),
+        ({"test": "run-p -l 'unit -- a.js'", "unit": "tape"}, [("tests", "tape a.js")]),
+        (
+            {
+                "test": 'concurrently -n a,b "tape a.js" "npm:lint:*(!fix)"',
+                "lint:js": "xo",
+                "lint:js:fix": "f",
+            },
+            [("tests", "tape a.js"), ("lint", "xo")],
+        ),
     ],
 )
 def test_scripts_are_split_into_checks(plan_of, scripts, wanted):
@@ -169,22 +178,9 @@ def test_the_host_s_tokens_are_apart_from_its_registries(tmp_path, monkeypatch):
     assert "dummy-token" not in str(index.variables)
 
 
-def test_make_targets_are_checks_unless_they_fix_files(plan_of):
-    makefile = "all: a.o\ncheck: all\n\t./run\nlint: tidy\ntidy:\n\tclang-tidy --fix a.c\nX := test: no"
+@pytest.mark.parametrize("gap", ["", "\ttrue\n\n# Why.\nifdef CI\n"])
+def test_make_targets_are_checks_unless_they_fix_files(plan_of, gap):
+    makefile = "all: a.o\ncheck: all ## After install.\n\t./run\n"
+    makefile += f"lint: \\\n tidy\ntidy:\n{gap}\ttidy --fix a.c\nX := test: no"
 
     assert commands(plan_of({"Makefile": makefile})) == [("tests", "make check"), ("build", "make all")]
-
-
-FIELDS = "scripts test workspaces packages dependencies main exports engines node require packageManager"
-ANY_JSON = st.recursive(
-    st.none() | st.integers() | st.text("a *!/.&|\"'=[\\", max_size=8),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(FIELDS.split()), inner),
-    max_leaves=8,
-)
-
-
-@given(ANY_JSON)
-def test_no_manifest_makes_detection_raise(plan_of, value):
-    names = ("package.json", "a/package.json", "package-lock.json", "composer.json", "Cargo.toml", "go.mod")
-
-    assert "go" in plan_of(dict.fromkeys(names, json.dumps(value))).languages

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-from runner.environment.toolchain import Index, Needs, Package, inside, recipe
-from runner.environment.toolchains.host import prefixes
+from runner.environment.toolchain import Index, Needs, Package, inside, prefixes, recipe
 from runner.errors import InputError
 from runner.task.contract import Check, Kind
 from runner.workspace.tree import Tree
@@ -39,8 +38,8 @@ _WARM_MODULE = {
 
 
 def packages(tree: Tree, folders: Sequence[str], needs: Needs) -> list[Package]:
-    for package in needs.packages:
-        raise InputError(f"Go takes its dependencies from go.mod alone, so {package!r} cannot be added.")
+    if needs.packages:
+        raise InputError("Go takes its dependencies from go.mod alone, so none can be added.")
     return [_package(tree, folder) for folder in folders]
 
 
@@ -49,7 +48,8 @@ def _package(tree: Tree, folder: str) -> Package:
     origin = manifest if manifest in tree else "its source files"
     lines = (line.partition("//")[0].strip() for line in tree.text(manifest).splitlines())
     required = "\n".join(line for line in lines if line and not line.startswith(("module ", "go ")))
-    declared = {manifest: required, inside(folder, "go.sum"): tree.text(inside(folder, "go.sum"))}
+    sums = inside(folder, "go.sum")
+    declared = {manifest: required, sums: " ".join(tree.text(sums).split())}
     has_module = "[ -f go.mod ] || go mod init workspace"
     download = "[ -d vendor ] || go mod download"
     return Package(

@@ -8,12 +8,10 @@ import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
 
 from runner.environment.folders import within
-from runner.environment.toolchain import Index, Needs, Package, inside, recipe
-from runner.environment.toolchains.host import prefixes
-from runner.environment.toolchains.tables import toml_table
+from runner.environment.toolchain import Index, Needs, Package, inside, prefixes, recipe
+from runner.environment.toolchains.tables import Table, dig, strings, tables, toml_table
 from runner.errors import InputError
 from runner.task.contract import Check, Kind
 from runner.workspace.tree import Tree
@@ -39,10 +37,8 @@ _CLIPPY_SIGNS = (
 
 
 def packages(tree: Tree, folders: Sequence[str], needs: Needs) -> list[Package]:
-    for package in needs.packages:
-        raise InputError(
-            f"Cargo takes its dependencies from Cargo.toml alone, so {package!r} cannot be added."
-        )
+    if needs.packages:
+        raise InputError("Cargo takes its dependencies from Cargo.toml alone, so none can be added.")
     roots: list[str] = []
     for folder in folders:
         if not any(_is_member(tree, folder, root) for root in roots):
@@ -51,12 +47,11 @@ def packages(tree: Tree, folders: Sequence[str], needs: Needs) -> list[Package]:
 
 
 def _is_member(tree: Tree, folder: str, root: str) -> bool:
-    workspace = toml_table(tree.text(inside(root, "Cargo.toml"))).get("workspace")
-    if not isinstance(workspace, dict) or not within(folder, root):
+    manifest = toml_table(tree.text(inside(root, "Cargo.toml")))
+    if "workspace" not in manifest or not within(folder, root):
         return False
-    excluded = workspace.get("exclude")
-    patterns = map(str, excluded) if isinstance(excluded, list) else ()
-    return not any(fnmatch(posixpath.relpath(folder, root), pattern) for pattern in patterns)
+    excluded = strings(manifest, "workspace", "exclude")
+    return not any(fnmatch(posixpath.relpath(folder, root), pattern) for pattern in excluded)
 
 
 def _package(tree: Tree, folder: str) -> Package:
@@ -64,15 +59,14 @@ def _package(tree: Tree, folder: str) -> Package:
     manifests = {
         path: toml_table(tree.text(path)) for path in tree.matching("Cargo.toml") if within(path, folder)
     }
-    locked = re.findall(r'name = "(.*)"\nversion = "(.*)"\nsource = "(.*)"', tree.text(lock))
+    locked = [crate for crate in tables(toml_table(tree.text(lock)), "package") if "source" in crate]
     declared = {path: _declared(manifest) for path, manifest in manifests.items()}
-    declared[lock] = json.dumps(locked) if locked else ""
+    declared[lock] = json.dumps(locked, default=str) if locked else ""
     kept_lock = shlex.quote(inside(f"{_HOME}/locks", lock))
+    new_lock = f"cp {kept_lock} . 2>/dev/null || cargo generate-lockfile --offline"
     setup: tuple[str, ...] = ()
     if any(declared.values()):
-        names = " ".join(
-            shlex.quote(name) for manifest in manifests.values() if (name := _crate_name(manifest))
-        )
+        names = shlex.join(name for it in manifests.values() for name in strings(it, "package", "name"))
         setup = (
             "cargo fetch",
             f"install -D Cargo.lock {kept_lock}",
@@ -87,11 +81,7 @@ def _package(tree: Tree, folder: str) -> Package:
         origin=origin,
         checks=tuple(
             Check(
-                name=f"cargo-{command.split()[0]}",
-                kind=kind,
-                command=f"cargo {command}",
-                folder=folder,
-                origin=origin,
+                name="-".join(command.split()[:2]), kind=kind, command=command, folder=folder, origin=origin
             )
             for kind, command in _commands(tree).items()
         ),
@@ -99,11 +89,7 @@ def _package(tree: Tree, folder: str) -> Package:
         bootstrap=(f"mkdir -p {_HOME}",),
         setup=setup,
         # Cargo would write a missing lock during the agent's first build, and so into the diff.
-        link=()
-        if lock in tree
-        else (
-            f"[ -f Cargo.lock ] || cp {kept_lock} . 2>/dev/null || cargo generate-lockfile --offline || true",
-        ),
+        link=() if lock in tree else (f"[ -f Cargo.lock ] || {new_lock} || true",),
         env={"CARGO_HOME": _HOME, "CARGO_TARGET_DIR": inside(f"{_HOME}/target", folder)},
         offline_env={"CARGO_NET_OFFLINE": "true"},
     )
@@ -111,22 +97,16 @@ def _package(tree: Tree, folder: str) -> Package:
 
 def _commands(tree: Tree) -> dict[Kind, str]:
     signs = tree.matching(*_CLIPPY_SIGNS)
-    commands: dict[Kind, str] = {"tests": "test --workspace --no-fail-fast"}
+    commands: dict[Kind, str] = {"tests": "cargo test --workspace --no-fail-fast"}
     if any("clippy" in path or b"clippy" in tree.read(path) for path in signs):
-        commands["lint"] = "clippy --workspace --all-targets"
-    return commands | {"build": "build --workspace"}
+        commands["lint"] = "cargo clippy --workspace --all-targets"
+    return commands | {"build": "cargo build --workspace"}
 
 
-def _crate_name(manifest: dict[str, Any]) -> str:
-    package = manifest.get("package")
-    return str(package.get("name", "")) if isinstance(package, dict) else ""
-
-
-def _declared(manifest: dict[str, Any]) -> str:
-    workspace = manifest.get("workspace")
-    tables = {name: manifest.get(name) for name in _TABLES}
-    tables["workspace"] = workspace.get("dependencies") if isinstance(workspace, dict) else None
-    stated = {name: _unversioned(table) for name, table in tables.items() if table}
+def _declared(manifest: Table) -> str:
+    lists = {name: manifest.get(name) for name in _TABLES}
+    lists["workspace"] = dig(manifest, "workspace", "dependencies")
+    stated = {name: _unversioned(listed) for name, listed in lists.items() if listed}
     return json.dumps(stated, sort_keys=True, default=str) if stated else ""
 
 

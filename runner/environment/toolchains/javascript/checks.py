@@ -116,6 +116,8 @@ def _runner(step: Step, package: Manifest, installed: Mapping[str, str]) -> str:
         words = (
             ["run", *words, "--coverage.enabled=false"] if vitest else [*words, "--ci", "--coverage=false"]
         )
+    elif step.program == "ava":
+        words = [word for word in words if word != "-u"]
     elif step.program == "tap" and (version := lowest_major(installed.get("tap", "")) or 0) >= 14:
         words += ["--disable-coverage", "--allow-empty-coverage"] if version >= 18 else ["--no-coverage"]
     # nyc is often what loads the compiler.

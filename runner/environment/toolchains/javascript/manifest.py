@@ -8,7 +8,7 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from runner.environment.toolchain import inside
-from runner.environment.toolchains.tables import json_table
+from runner.environment.toolchains.tables import json_table, strings, table, yaml_table
 from runner.workspace.tree import Tree
 
 DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
@@ -33,9 +33,7 @@ class Manifest:
         return str(self.fields.get("name", ""))
 
     def strings(self, field: str) -> dict[str, str]:
-        table = self.fields.get(field)
-        entries = table.items() if isinstance(table, dict) else ()
-        return {key: value for key, value in entries if isinstance(value, str)}
+        return {key: value for key, value in table(self.fields, field).items() if isinstance(value, str)}
 
     @property
     def requires(self) -> dict[str, str]:
@@ -67,16 +65,9 @@ class Manifest:
         ]
 
     def _member_patterns(self) -> list[str]:
-        listed = self.fields.get("workspaces")
         if self.has("pnpm-workspace.yaml"):
-            import yaml
-
-            try:
-                listed = yaml.safe_load(self.text("pnpm-workspace.yaml"))
-            except (yaml.YAMLError, RecursionError):
-                return []
-        listed = listed.get("packages") if isinstance(listed, dict) else listed
-        return [it for it in listed if isinstance(it, str)] if isinstance(listed, list) else []
+            return strings(yaml_table(self.text("pnpm-workspace.yaml")), "packages")
+        return strings(self.fields, "workspaces") or strings(self.fields, "workspaces", "packages")
 
     @property
     def is_unbuilt(self) -> bool:

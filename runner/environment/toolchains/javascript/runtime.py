@@ -27,11 +27,8 @@ def pinned_version(package: Manifest) -> int | None:
         pins = (source.text(".nvmrc"), source.text(".node-version"), source.strings("volta").get("node", ""))
         for pin in (*pins, tools[1] if tools else ""):
             number = re.match(r"v?(\d{1,2})\b", pin.strip())
-            if (
-                major := int(number[1])
-                if number
-                else _CODE_NAMES.get(pin.strip().lower().removeprefix("lts/"))
-            ):
+            named = _CODE_NAMES.get(pin.strip().lower().removeprefix("lts/"))
+            if major := int(number[1]) if number else named:
                 return major
     return None
 

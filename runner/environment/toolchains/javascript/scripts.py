@@ -4,16 +4,18 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import islice, pairwise
 
 _TOKEN = re.compile(
-    r"""&&|\|\||[;|]|(?:\d?>&\d|\\.|"(?:\\.|[^"\\])*"|'[^']*'|\$\([^)]*\)|`[^`]*`|[^\s;&|\\"'])+|&"""
+    r"""&&|\|\||[;|\n]|(?:\d?>&\d|\\.|"(?:\\.|[^"\\])*"|'[^']*'|\$\([^)]*\)|`[^`]*`|[^\s;&|\\"'])+|&"""
 )
 _TOO_INTRICATE = re.compile(r"\$\{?npm_|(^|[;&|] *)(\(|(if|for|while|case) )")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=.*")
 _MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _SEQUENCERS = ("npm-run-all", "run-s", "run-p", "concurrently")
+_CONCURRENTLY_VALUES = re.compile(
+    r"-[ncpsmlt]|--(names|prefix(-\w+)?|success|max-processes|restart-\w+|hide)"
+)
 _LAUNCHERS = ("cross-env", "env", "npx", "exec", *_MANAGERS)
 _COVERAGE = ("nyc", "c8", "istanbul")
 _COVERED = re.compile(
@@ -63,18 +65,22 @@ def _with_hooks(scripts: Mapping[str, str], name: str, caller: Step) -> Iterator
         text = " ".join((scripts.get(hook, ""), *(caller.words if hook == name else ())))
         if _TOO_INTRICATE.search(text):
             yield replace(here, words=("npm", "run", "--ignore-scripts", hook))
-            continue
-        for words, pipe in _commands(text):
-            if words[0] in ("cd", "export"):
-                here = replace(here, context=f"{here.context}{' '.join(words)} && ")
-            else:
-                yield from _followed(scripts, replace(here, words=words, pipe=pipe))
+        else:
+            yield from _script(scripts, text, here)
+
+
+def _script(scripts: Mapping[str, str], text: str, here: Step) -> Iterator[Step]:
+    for words, pipe in _commands(text):
+        if words[0] in ("cd", "export"):
+            here = replace(here, context=f"{here.context}{' '.join(words)} && ")
+        else:
+            yield from _followed(scripts, replace(here, words=words, pipe=pipe))
 
 
 def _commands(text: str) -> Iterator[tuple[tuple[str, ...], str]]:
     tokens: list[str] = []
     for token in (*_TOKEN.findall(text), ";"):
-        if token not in ("&&", ";", "&"):
+        if token not in ("&&", ";", "&", "\n"):
             tokens.append(token)
             continue
         end = next((at for at, it in enumerate(tokens) if it in ("|", "||")), len(tokens))
@@ -95,8 +101,8 @@ def _followed(scripts: Mapping[str, str], step: Step) -> Iterator[Step]:
             inner = tuple(word for word in step.words[covered:] if word != "--")
             step = replace(step, words=inner, coverage=step.words[:covered])
         elif step.program in _SEQUENCERS:
-            for name in _sequence(scripts, rest):
-                yield from _with_hooks(scripts, name, replace(step, words=(), pipe=""))
+            for text in _sequence(scripts, step.program, rest):
+                yield from _script(scripts, text, replace(step, words=(), pipe=""))
             return
         elif (first in _MANAGERS or rest[0] == "--run") and _is_call(scripts, named):
             name, *more = (word for word in named if word not in ("--", "--run"))
@@ -121,6 +127,28 @@ def _launches(launcher: str, word: str) -> bool:
     return word in ("exec", "vitest", "jest", "mocha", "tape", "tap", "tsc", "eslint", "prettier", *_COVERAGE)
 
 
-def _sequence(scripts: Mapping[str, str], words: list[str]) -> list[str]:
-    patterns = (re.sub(r"^(npm|pnpm|yarn)(:| (run )?)", "", word.strip("'\"")) for word in words)
-    return [name for pattern in patterns for name in scripts if fnmatchcase(name, pattern)]
+def _sequence(scripts: Mapping[str, str], program: str, words: list[str]) -> Iterator[str]:
+    """The commands that a sequencer runs. concurrently takes commands, and scripts after `npm:`."""
+    commands = program == "concurrently"
+    for before, word in pairwise(["", *words]):
+        if word.startswith("-") or (commands and _CONCURRENTLY_VALUES.fullmatch(before)):
+            continue
+        task = re.sub(r"""^(["'])(.*)\1$""", r"\2", word)
+        script = re.sub(r"^(npm|pnpm|yarn|bun)(:| run )", "", task)
+        if commands and script == task:
+            yield task
+            continue
+        pattern, _, more = script.partition(" ")
+        yield from (f"npm run {name} {more}" for name in _named(scripts, pattern, across_colons=commands))
+
+
+def _named(scripts: Mapping[str, str], pattern: str, *, across_colons: bool) -> list[str]:
+    """`lint:*(!fix)` leaves out the names that hold `fix`."""
+    wanted, _, unwanted = pattern.removesuffix(")").partition("(!")
+    wildcards = {"**": ".*", "*": ".*" if across_colons else "[^:]*"}
+    expression = "".join(
+        wildcards.get(part) or re.escape(part) for part in re.split(r"(\*\*?)", wanted, maxsplit=3)
+    )
+    return [
+        name for name in scripts if re.fullmatch(expression, name) and not (unwanted and unwanted in name)
+    ]

@@ -8,8 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from runner.environment.command import calls
-from runner.environment.toolchain import Needs, Package, inside, recipe
-from runner.environment.toolchains.host import prefixes
+from runner.environment.toolchain import Needs, Package, inside, prefixes, recipe
 from runner.environment.toolchains.javascript import install, runtime
 from runner.environment.toolchains.javascript.checks import find_checks
 from runner.environment.toolchains.javascript.install import HOME

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from runner.environment.folders import below
-from runner.environment.toolchain import Index, Needs, Package, inside, recipe
-from runner.environment.toolchains.host import prefixes
-from runner.environment.toolchains.tables import json_table
+from runner.environment.toolchain import Index, Needs, Package, inside, prefixes, recipe
+from runner.environment.toolchains.tables import json_table, strings, table
 from runner.errors import InputError
 from runner.task.contract import Check, Kind
 from runner.workspace.tree import Tree
@@ -103,8 +102,9 @@ def _stand_in(tool: str) -> str:
 
 
 def _requires(manifest: Mapping[str, Any]) -> dict[str, str]:
-    tables = (manifest.get(field) for field in ("require", "require-dev"))
-    return {name: str(it) for table in tables if isinstance(table, dict) for name, it in table.items()}
+    return {
+        name: str(it) for field in ("require", "require-dev") for name, it in table(manifest, field).items()
+    }
 
 
 def _checks(tree: Tree, folder: str, manifest: Mapping[str, Any], needs: Needs) -> Iterator[Check]:
@@ -129,9 +129,8 @@ def _checks(tree: Tree, folder: str, manifest: Mapping[str, Any], needs: Needs) 
 
 def _scripted(manifest: Mapping[str, Any], tool: str) -> str | None:
     """The call of a tool in the manifest's scripts, those named `test` first."""
-    scripts = manifest.get("scripts")
-    named = sorted(scripts.items(), key=lambda it: it[0] != "test") if isinstance(scripts, dict) else []
-    lines = (str(line) for _, script in named for line in (script if isinstance(script, list) else [script]))
+    names = sorted(table(manifest, "scripts"), key=lambda name: name != "test")
+    lines = (line for name in names for line in strings(manifest, "scripts", name))
     calls = (re.search(rf"(?:^|[ /])({tool}(?: [^&|;]*)?)(?:$|[&|;])", line) for line in lines)
     return next((call[1].strip() for call in calls if call and not _UNFIT.search(call[1])), None)
 

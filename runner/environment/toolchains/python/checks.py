@@ -9,11 +9,12 @@ from pathlib import PurePosixPath
 
 from runner.environment.folders import below, overlap, within
 from runner.environment.toolchain import inside
-from runner.environment.toolchains.python.job import Job
+from runner.environment.toolchains.python.jobs import Job
 from runner.environment.toolchains.python.layout import modules
 from runner.environment.toolchains.python.project import Project
 from runner.environment.toolchains.python.requirements import name_of
-from runner.environment.toolchains.python.source import Source, dig, is_test_file, strings, table
+from runner.environment.toolchains.python.source import Source, is_test_file
+from runner.environment.toolchains.tables import dig, strings, table
 from runner.task.contract import Check, Kind
 
 _CONFIGS = {

@@ -3,14 +3,13 @@
 import configparser
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from runner.environment.toolchain import Index
-from runner.environment.toolchains.python.source import strings, tables
+from runner.environment.toolchains.tables import strings, tables, toml_table
 
 _LOGIN = re.compile(r"(?:UV_INDEX|POETRY_HTTP_BASIC)_(\w+_(?:USERNAME|PASSWORD))")
 
@@ -86,6 +85,6 @@ def _pip_settings() -> dict[str, str]:
 def _uv_settings() -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for path in ("/etc/uv/uv.toml", os.environ.get("UV_CONFIG_FILE") or _config_home() / "uv/uv.toml"):
-        with suppress(OSError, ValueError):
-            settings |= tomllib.loads(Path(path).read_text())
+        with suppress(OSError):
+            settings |= toml_table(Path(path).read_text(errors="replace"))
     return settings

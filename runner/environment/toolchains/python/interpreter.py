@@ -45,10 +45,9 @@ class Interpreter:
             managed = [
                 found for pattern in _INSTALLS for found in sorted(Path.home().glob(pattern.format(version)))
             ]
+            signs = (f"bin/python{version}", f"lib/python{version}/os.py")
             for prefix in (Path(sys.base_prefix), *reversed(managed), *on_path):
-                if (prefix / f"bin/python{version}").is_file() and (
-                    prefix / f"lib/python{version}/os.py"
-                ).is_file():
+                if all((prefix / name).is_file() for name in signs):
                     return prefix.resolve()
         return None
 

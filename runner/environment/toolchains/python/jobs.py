@@ -3,17 +3,21 @@
 import ast
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
-from runner.environment.toolchains.python.job import PRE_COMMIT, Job, with_defaults
+from runner.environment.command import Call, calls
 from runner.environment.toolchains.python.project import Project
 from runner.environment.toolchains.python.requirements import parse
 from runner.environment.toolchains.python.setup_py import parse_script
-from runner.environment.toolchains.python.source import strings, table, tables
-from runner.environment.toolchains.python.tox import tox_jobs
+from runner.environment.toolchains.tables import dig, strings, table, tables, yaml_table
 
+PRE_COMMIT = ".pre-commit-config.yaml"
+_CONDITION = re.compile(r"([\w.!{},\s-]+):\s+(.*)")
+_REFERENCE = re.compile(r"\{\[([^]]+)\](\w+)\}")
 _MAKE_LAUNCHER = r"^\$[({]\w+[)}]\s*((-[WX] \S+ |-[^m\s]\S* )*-m )?"
-
 _HOOKS = {
     "ruff": "ruff check",
     "ruff-check": "ruff check",
@@ -23,10 +27,104 @@ _HOOKS = {
 }
 
 
+@dataclass(frozen=True)
+class Job:
+    origin: str
+    name: str
+    commands: tuple[str, ...]
+    requirements: tuple[str, ...] = ()
+    """Lines of a requirements file."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    default: bool = False
+    """It is how the tests are run, unless one asks otherwise."""
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return [call for command in self.commands for call in calls(command)]
+
+    def runs(self, programs: Collection[str]) -> bool:
+        return any(call.words[0] in programs for call in self.calls)
+
+
 def jobs(project: Project, python: str) -> list[Job]:
-    """The most telling first. `python` is a version such as `3.12`."""
-    found = [*tox_jobs(project, python), *_hatch(project), *_nox(project)]
+    """The most telling first. `python` is a version such as `3.12`, which decides tox's conditional lines."""
+    found = [*_tox_ini(project, python), *_tox_toml(project), *_hatch(project), *_nox(project)]
     return [*found, *_scripts(project), *_pre_commit(project), *_workflows(project)]
+
+
+def _tox_ini(project: Project, python: str) -> Iterator[Job]:
+    origin = "tox.ini" if "tox.ini" in project else "setup.cfg"
+    config = project.ini(origin)
+    envs = " ".join(table(config, "tox").get(key, "") for key in ("envlist", "env_list"))
+    by_factor = [name for name in ("lint", "flake8", "ruff", "mypy", "typing", "types") if name in envs]
+    sections = [name.removeprefix("testenv:") for name in config if name.startswith("testenv:")]
+    default = {"py", "py3", f"py{python.replace('.', '')}", f"py{python}", python, "linux", "test", "tests"}
+    for name in dict.fromkeys(["", *sections, *by_factor]):
+        factors = set(re.split(r"[-{},]", name)) if name else default
+        section = {**table(config, "testenv"), **table(config, f"testenv:{name}")}
+        env = {key: _tox_lines(config, value, factors) for key, value in section.items()}
+        pairs = (line.partition("=") for line in strings(env, "setenv") + strings(env, "set_env"))
+        commands = tuple(line.lstrip("-! ") for line in strings(env, "commands"))
+        variables = {key.strip(): value.strip() for key, _, value in pairs}
+        yield Job(origin, name, commands, _tox_requirements(project, env), variables, default=not name)
+
+
+def _tox_requirements(project: Project, env: Any) -> tuple[str, ...]:
+    extras = re.findall(r"[\w.-]+", " ".join(strings(env, "extras")))
+    groups = [line for group in strings(env, "dependency_groups") for line in project.group(group)]
+    return (*strings(env, "deps"), *groups, *(f".[{extra}]" for extra in extras))
+
+
+def _tox_lines(config: Mapping[str, Any], value: str, factors: set[str]) -> list[str]:
+    for _ in range(3):
+        value = _REFERENCE.sub(lambda found: str(dig(config, *found.groups()) or ""), value[:20_000])
+    lines = []
+    for line in strings(re.sub(r"\\\n", " ", value)):
+        if conditional := _CONDITION.fullmatch(line):
+            line = conditional[2] if _holds(conditional[1], factors) else ""
+        line = re.sub(r"\{(?:toxinidir|tox_root)\}(?:/|\{/\})", "", line)
+        line = re.sub(r"\{(?:toxinidir|tox_root)\}", ".", line).replace("{/}", "/")
+        lines.append(_with_defaults(re.sub(r"\{env_?python\}", "python", line)))
+    return strings(lines)
+
+
+def _holds(condition: str, factors: set[str]) -> bool:
+    """`py{311,312}-!pypy,lint` holds if, for one alternative, every factor does."""
+    flat = condition.replace(" ", "")
+    for _ in range(4):
+        flat = re.sub(
+            r"([^,{}]*)\{([^{}]*)\}([^,{}]*)",
+            lambda found: ",".join(found[1] + each + found[3] for each in found[2].split(",")),
+            flat[:500],
+        )
+    alternatives = (each.split("-") for each in flat.split(","))
+    return any(all((f.lstrip("!") in factors) != f.startswith("!") for f in each) for each in alternatives)
+
+
+def _tox_toml(project: Project) -> Iterator[Job]:
+    origin = "tox.toml" if "tox.toml" in project else "pyproject.toml"
+    config = project.toml(origin) if origin == "tox.toml" else table(project.pyproject, "tool", "tox")
+    for name, env in {"": table(config, "env_run_base"), **table(config, "env")}.items():
+        commands = dig(env, "commands")
+        words = (_tox_words(command) for command in (commands if isinstance(commands, list) else ()))
+        yield Job(
+            origin, name, tuple(map(shlex.join, words)), _tox_requirements(project, env), default=not name
+        )
+
+
+def _tox_words(command: Any) -> list[str]:
+    parts = command if isinstance(command, list) else ()
+    return [
+        word
+        for part in parts
+        for word in strings(part, "default") or strings(_with_defaults(str(part)))
+        if "{" not in word
+    ]
+
+
+def _with_defaults(command: str) -> str:
+    """As tox or hatch would run it, given no arguments."""
+    return re.sub(r"\{(?:posargs|args)(?::([^{}]*))?\}|\[\]$", lambda found: found[1] or "", command)
 
 
 def _hatch(project: Project) -> Iterator[Job]:
@@ -36,7 +134,7 @@ def _hatch(project: Project) -> Iterator[Job]:
         scripts = table(env, "scripts")
         requirements = [*strings(env, "dependencies"), *strings(env, "extra-dependencies")]
         requirements += [f".[{extra}]" for extra in strings(env, "features")]
-        commands = (with_defaults(line) for script in scripts for line in strings(scripts, script))
+        commands = (_with_defaults(line) for script in scripts for line in strings(scripts, script))
         yield Job(origin, "test" if name == "default" else name, tuple(commands), tuple(requirements))
 
 
@@ -81,13 +179,7 @@ def _shell_lines(text: str) -> list[str]:
 def _pre_commit(project: Project) -> Iterator[Job]:
     if PRE_COMMIT not in project:
         return
-    import yaml
-
-    try:
-        config = yaml.load(project.text(PRE_COMMIT), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-    except (yaml.YAMLError, RecursionError):
-        return
-    for repo in tables(config, "repos"):
+    for repo in tables(yaml_table(project.text(PRE_COMMIT)), "repos"):
         version = re.fullmatch(r"v?(\d+(?:\.\d+)+)", str(repo.get("rev")))
         for hook in tables(repo, "hooks"):
             command = str(hook.get("entry") or _HOOKS.get(str(hook.get("id")), "")).strip()

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from runner.environment.folders import below
 from runner.environment.toolchains.python.project import Project
-from runner.environment.toolchains.python.source import dig, is_test_file, strings, table, tables
+from runner.environment.toolchains.python.source import is_test_file
+from runner.environment.toolchains.tables import dig, strings, table, tables
 from runner.workspace.tree import Entry, Tree
 
 _TESTS_OR_DOCS = re.compile(r"(?:tests?|testing|docs?|examples?|bench\w*|\.[^/]*)/")

@@ -8,8 +8,8 @@ from packaging.utils import canonicalize_name
 
 from runner.environment.toolchains.python.poetry import location
 from runner.environment.toolchains.python.requirements import Listed
-from runner.environment.toolchains.python.source import Source, dig, strings, table, tables
-from runner.environment.toolchains.tables import json_table
+from runner.environment.toolchains.python.source import Source
+from runner.environment.toolchains.tables import dig, json_table, strings, table, tables
 
 _LOCKS = {"uv.lock": "package", "poetry.lock": "package", "pdm.lock": "package", "pylock.toml": "packages"}
 
@@ -19,9 +19,8 @@ def locked(source: Source) -> list[Listed]:
     for folder in source.upwards():
         for name, key in _LOCKS.items():
             if name in folder:
-                return [
-                    Listed(folder.path(name), "constraints", tuple(_pins(tables(folder.toml(name), key))))
-                ]
+                pins = _pins(tables(folder.toml(name), key))
+                return [Listed(folder.path(name), "constraints", tuple(pins))]
     if lock := json_table(source.text("Pipfile.lock")):
         entries = {**table(lock, "develop"), **table(lock, "default")}
         pins = (name + version for name in entries for version in strings(entries, name, "version"))
@@ -56,14 +55,8 @@ def indexes(source: Source) -> list[Listed]:
         ]
         urls = [*strings(tool, "uv", "index-url"), *strings(tool, "uv", "extra-index-url")]
         named = [f"{each.get('name', 'index')}={each['url']}" for each in entries if "url" in each]
-        if named or urls:
-            found.append(
-                Listed(
-                    folder.path("pyproject.toml"),
-                    "options",
-                    tuple(f"--index {each}" for each in named + urls),
-                )
-            )
+        if lines := tuple(f"--index {each}" for each in named + urls):
+            found.append(Listed(folder.path("pyproject.toml"), "options", lines))
     return found
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runner.environment.toolchains.python.requirements import Listed, role_of
-from runner.environment.toolchains.python.source import Source, strings, table
+from runner.environment.toolchains.python.source import Source
+from runner.environment.toolchains.tables import strings, table
 
 _CLAUSE = re.compile(r"(\^|~=|~|[<>!=]=|[<>=])?\s*v?(\d[\w.*+!-]*)")
 

@@ -11,7 +11,8 @@ from packaging.utils import canonicalize_name
 from runner.environment.toolchains.python.poetry import poetry_lines, poetry_lists, specifier
 from runner.environment.toolchains.python.requirements import Listed, Role, expand, requirements_file, role_of
 from runner.environment.toolchains.python.setup_py import UNKNOWN, setup_arguments
-from runner.environment.toolchains.python.source import Source, dig, strings, table, tables
+from runner.environment.toolchains.python.source import Source
+from runner.environment.toolchains.tables import dig, strings, table, tables
 
 _REQUIREMENTS = re.compile(
     r"(?:(?:tests?|testing|ci|\.github)/)?[\w.-]*requirements[\w.-]*\.(?:txt|in|pip)"
@@ -105,11 +106,8 @@ class Project(Source):
         return Listed(self.path(file), role, tuple(lines), name)
 
     def _pyproject(self) -> Iterator[Listed]:
-        file, project, tool = (
-            "pyproject.toml",
-            table(self.pyproject, "project"),
-            table(self.pyproject, "tool"),
-        )
+        file = "pyproject.toml"
+        project, tool = table(self.pyproject, "project"), table(self.pyproject, "tool")
         if self.installable:
             yield self._listed(file, "build", strings(self.pyproject, "build-system", "requires"))
         yield self._listed(file, "runtime", strings(project, "dependencies"))

@@ -1,6 +1,7 @@
 """Lists of requirements, in pip's notation."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,6 +12,7 @@ from packaging.utils import canonicalize_name
 
 from runner.environment.toolchain import inside
 from runner.environment.toolchains.python.source import Source
+from runner.workspace.tree import Tree
 
 Role = Literal["runtime", "build", "tests", "tools", "extra", "constraints", "options"]
 """An `extra` is installed only when something asks for it. `options` are lines such as `--index-url`."""
@@ -61,7 +63,7 @@ def expand(source: Source, origin: str, lines: Iterable[str], role: Role) -> lis
 
 
 def requirements_file(source: Source, name: str, role: Role) -> list[Listed]:
-    return expand(source, name, _lines(source.text(name)), role)
+    return expand(source, name, _lines(source.tree, source.path(name)), role)
 
 
 def _expand(
@@ -83,8 +85,11 @@ def _expand(
         if path in source.tree and path not in seen:
             seen.add(path)
             inner: Role = "constraints" if constrains and role != "extra" else role
-            yield from _expand(source, path, _lines(source.tree.text(path)), inner, seen)
+            yield from _expand(source, path, _lines(source.tree, path), inner, seen)
 
 
-def _lines(text: str) -> list[str]:
+def _lines(tree: Tree, path: str) -> list[str]:
+    # As pip does, because PowerShell's `pip freeze >` writes UTF-16.
+    data = tree.read(path)
+    text = data.decode("utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig", "replace")
     return re.sub(r"\\\r?\n", " ", text).splitlines()

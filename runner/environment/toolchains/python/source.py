@@ -1,21 +1,18 @@
-"""A package's folder, read as configuration. What cannot be parsed is empty: it may be a candidate's."""
+"""A package's folder, read as configuration."""
 
-import configparser
 import re
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from runner.environment.folders import below
 from runner.environment.toolchain import inside
-from runner.environment.toolchains.tables import toml_table
+from runner.environment.toolchains.tables import ini_table, toml_table
 from runner.workspace.tree import Tree
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_tests?)\.py$")
 _MAX_BYTES = 16 * 2**20
-_toml = lru_cache(maxsize=64)(toml_table)
 
 
 @dataclass(frozen=True)
@@ -32,13 +29,13 @@ class Source:
         return self.path(name) in self.tree
 
     def text(self, name: str) -> str:
-        return self.tree.text(self.path(name))[:_MAX_BYTES]
+        return self.tree.text(self.path(name))[:_MAX_BYTES].replace("\r\n", "\n")
 
     def toml(self, name: str) -> Mapping[str, Any]:
-        return _toml(self.text(name))
+        return toml_table(self.text(name))
 
     def ini(self, name: str) -> Mapping[str, Mapping[str, str]]:
-        return _ini(self.text(name))
+        return ini_table(self.text(name))
 
     def own(self, paths: Collection[str]) -> list[str]:
         """Those of the repo's paths that are this package's and no nested one's, relative to it."""
@@ -73,36 +70,3 @@ class Source:
 
 def is_test_file(path: str) -> bool:
     return bool(_TEST_FILE.search(path))
-
-
-def dig(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, Mapping) else None
-    return value
-
-
-def table(value: Any, *keys: str) -> Mapping[str, Any]:
-    found = dig(value, *keys)
-    return found if isinstance(found, Mapping) else {}
-
-
-def tables(value: Any, *keys: str) -> list[Mapping[str, Any]]:
-    found = dig(value, *keys)
-    return [each for each in found if isinstance(each, Mapping)] if isinstance(found, list) else []
-
-
-def strings(value: Any, *keys: str) -> list[str]:
-    """A list of strings, or the lines of one."""
-    found = dig(value, *keys)
-    items = found.splitlines() if isinstance(found, str) else found
-    listed = items if isinstance(items, list | tuple | set) else ()
-    return [item.strip() for item in listed if isinstance(item, str) and item.strip()]
-
-
-@lru_cache(maxsize=64)
-def _ini(text: str) -> Mapping[str, Mapping[str, str]]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
-    with suppress(configparser.Error):
-        parser.read_string(text)
-        return {name: dict(parser[name]) for name in parser.sections()}
-    return {}

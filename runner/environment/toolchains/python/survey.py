@@ -9,8 +9,7 @@ from runner.environment.makefile import rules_for
 from runner.environment.toolchain import Needs
 from runner.environment.toolchains import make
 from runner.environment.toolchains.python.checks import detect_checks
-from runner.environment.toolchains.python.job import Job
-from runner.environment.toolchains.python.jobs import jobs
+from runner.environment.toolchains.python.jobs import Job, jobs
 from runner.environment.toolchains.python.project import Project
 from runner.environment.toolchains.python.wanted import ANALYSERS, Wanted, wanted
 from runner.task.contract import Check

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from runner.environment.toolchains.python.checks import configuration
 from runner.environment.toolchains.python.project import Project
-from runner.environment.toolchains.python.source import strings
+from runner.environment.toolchains.tables import strings
 
 _PLUGINS = {
     r"--(?:no-)?cov\b": "pytest-cov",

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from runner.environment.cache import digest
-from runner.environment.toolchains.python.job import PRE_COMMIT, Job
+from runner.environment.toolchains.python.jobs import PRE_COMMIT, Job
 from runner.environment.toolchains.python.local import Local
 from runner.environment.toolchains.python.locks import indexes, locked
 from runner.environment.toolchains.python.project import Project
 from runner.environment.toolchains.python.requirements import Listed, Role, expand, name_of, parse, role_of
 from runner.environment.toolchains.python.setup_py import without_version
-from runner.environment.toolchains.python.source import strings
 from runner.environment.toolchains.python.undeclared import Usage, plugins, usage
+from runner.environment.toolchains.tables import strings
 from sandboxes.protocol import WORKSPACE
 
 ANALYSERS = ("mypy", "pyright", "ruff", "flake8")
