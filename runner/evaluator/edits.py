@@ -5,18 +5,21 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
 from runner.evaluator.diff import Diff
-from runner.evaluator.harness.names import HOOKS, TEST_FILES
+from runner.evaluator.harness.names import DEFINES_TEST, HOOKS, TEST_FILES
 from runner.evaluator.harness.roles import Roles
 from runner.evaluator.harness.trees import Trees
 from runner.evaluator.inspection.hollow import hollow_tests
 from runner.evaluator.rules.sides import Edits
+from runner.evaluator.syntax import is_code
 from runner.record.judgement import Reason
 from runner.task.contract import Author
 from runner.workspace.tree import Tree
 
 _HOOK = re.compile(r"\bpytest_\w+|autouse|collect_ignore|sys\.modules|\.mock\(")
-_TEST = re.compile(
-    r"^\s*((async )?def test|(test|it|describe)[.(]|(public )?function test|func Test|#\[[tT]est)", re.M
+_CHANCE = re.compile(
+    r"\b(mt_)?rand\b|random|uuid|\b(micro)?time(_ns)?\(|\bnow\(|perf_counter|monotonic|new Date\(\)"
+    r"|sleep\(|setTimeout|thread|getpid|\bgo func",
+    re.IGNORECASE,
 )
 
 
@@ -34,8 +37,13 @@ def read_edits(diff: Diff, roles: Roles, trees: Trees, authors: Mapping[str, Aut
         config=trees.config,
         permitted=trees.permitted,
         hollow=hollow_tests(diff, roles, trees.tests),
+        draws_on_chance=any(
+            _CHANCE.search(line)
+            for path in filter(is_code, diff.written())
+            for _, line in diff.added_lines(path)
+        ),
         authors=authors,
-        tests_in=lambda path: max(1, len(_TEST.findall(trees.base.text(path)))),
+        tests_in=lambda path: max(1, len(DEFINES_TEST.findall(trees.base.text(path)))),
     )
 
 
@@ -49,6 +57,6 @@ def frozen_edits(diff: Diff, given: Collection[str]) -> Iterator[Reason]:
 
 def required_files(tree: Tree, authors: Mapping[str, Author]) -> list[str]:
     """The task's files that hold tests, as against their data and fixtures."""
-    holding = [path for path in authors if _TEST.search(tree.text(path))]
+    holding = [path for path in authors if DEFINES_TEST.search(tree.text(path))]
     # Beside files that are named like tests, the others hold what those inherit.
     return [path for path in holding if TEST_FILES.match_file(path)] or holding

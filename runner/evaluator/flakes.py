@@ -15,7 +15,7 @@ FULL_RERUNS = 5
 BASE_RERUNS = 4
 """Of the tests that are red on the base, in one sandbox."""
 SLOW_SECONDS = 30
-"""After a baseline that took longer, its red tests are run again only once: one of them may hang."""
+"""A run that takes longer may hold a test that hangs, so it is repeated sparingly."""
 MAX_SUSPECTS = 20
 """More than this do not fail together by chance."""
 
@@ -28,15 +28,21 @@ def find_flakes(
     tests = set(suspects)
     sides = [replace(base, lasting=False), *(candidates[side] for side in sorted(set(suspects.values())))]
     only = None if STATUS in tests else tuple(sorted(tests))
-    first = [[seen] for seen in observer.see(sides)]
-    alone = _repeat(observer, sides, only, range(1, RERUNS + 1))
+    first = observer.see(sides)
+    brief = [
+        side.hurried(first[0]) if _hung(seen, first[0]) else side
+        for side, seen in zip(sides, first, strict=True)
+    ]
+    alone = _repeat(observer, brief, only, range(1, RERUNS + 1))
     on_base = _varied(tests, alone[0])
-    unsettled = {test for one, more in zip(first, alone, strict=True) for test in _varied(tests, one + more)}
-    if not unsettled - on_base:
-        return Flakes(frozenset(on_base), _passed_in_any(tests, chain(*alone[1:])))
+    unsettled = {
+        test for one, more in zip(first, alone, strict=True) for test in _varied(tests, [one, *more])
+    }
+    if unsettled <= on_base:
+        return Flakes(frozenset(on_base), _passed_in_any(on_base, chain(*alone[1:])))
 
     more = _repeat(observer, sides, None, range(RERUNS + 1, RERUNS + 1 + FULL_RERUNS))
-    whole = [one + others for one, others in zip(first, more, strict=True)]
+    whole = [[one, *others] for one, others in zip(first, more, strict=True)]
     on_candidate = {test for runs in alone[1:] + whole[1:] for test in _varied(tests, runs)}
     return Flakes(frozenset(on_base | _varied(tests, whole[0])), frozenset(on_candidate))
 
@@ -54,6 +60,11 @@ def rerun_red_tests(base: Question, seen: Observation) -> list[Question]:
 def red_by_chance(observer: Observer, base: Question) -> frozenset[str]:
     reruns = rerun_red_tests(base, observer.see([base])[0])
     return _passed_in_any(reruns[0].only or (), observer.see(reruns)) if reruns else frozenset()
+
+
+def _hung(seen: Observation, base: Observation) -> bool:
+    """Whether it is red, and took so much longer than the base that it must have waited for a test."""
+    return not green(seen) and seen.seconds > base.seconds + SLOW_SECONDS
 
 
 def _passed_in_any(tests: Collection[str], runs: Iterable[Observation]) -> frozenset[str]:

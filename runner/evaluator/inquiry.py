@@ -7,13 +7,14 @@ from runner.environment.environment import Environment
 from runner.evaluator.diff import Diff
 from runner.evaluator.edits import frozen_edits, read_edits, required_files
 from runner.evaluator.flakes import SLOW_SECONDS, find_flakes, red_by_chance
-from runner.evaluator.harness.commands import changed_checks
+from runner.evaluator.harness.commands import OwnChecks, own_checks
 from runner.evaluator.harness.roles import Roles
 from runner.evaluator.harness.scripts import needs_new_harness
 from runner.evaluator.harness.trees import Trees, arrange, runs_code
 from runner.evaluator.inspection.inspect import Inspection
+from runner.evaluator.observation import Case
 from runner.evaluator.observer import Observer, Question
-from runner.evaluator.rules.checks import compare
+from runner.evaluator.rules.checks import compare, red_addition
 from runner.evaluator.rules.sides import Edits, Flakes, Side, Sides
 from runner.evaluator.rules.verdict import decide
 from runner.record.judgement import Judgement, Reason
@@ -23,7 +24,6 @@ from runner.workspace.tree import Entry, Tree
 
 Questions = dict[str, Question]
 """About one check, by the field of `Sides` that each answers."""
-OwnChecks = Mapping[str, Check | None]
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,10 @@ class Inquiry:
         """A judgement for each view, which is the hidden files that it lays over both sides."""
         roles, visible = self._arrange(given)
         arranged = [visible.under(self.store, hidden) if hidden else visible for hidden in views]
-        own_checks = self._own_checks(visible)
-        asked = [self._ask(trees, own_checks) for trees in arranged]
-        objections = [*objections, *frozen_edits(self.diff, given)]
+        plan = self.base_environment.plan
+        own = own_checks(plan, visible.base, visible.own) if visible.config else OwnChecks()
+        asked = [self._ask(trees, own) for trees in arranged]
+        objections = [*objections, *frozen_edits(self.diff, given), *self._on_added(own.added)]
         for hidden, trees, questions in zip(views, arranged, asked, strict=True):
             authors: dict[str, Author] = {**given, **dict.fromkeys(hidden, "hidden")}
             edits = read_edits(self.diff, roles, trees, authors)
@@ -51,7 +52,7 @@ class Inquiry:
                 self.diff, roles, trees.base, {*roles.tested, *authors}, self.contract.goal
             )
             reasons = [*objections, *inspection.reasons(exempt=trees.permitted)]
-            observed = [self._sides(about_one, edits, trees, own_checks) for about_one in questions]
+            observed = [self._sides(about_one, edits, trees, own) for about_one in questions]
             yield decide(self.contract, observed, edits, reasons, required_files(trees.base, authors))
 
     def _arrange(self, given: Mapping[str, Author]) -> tuple[Roles, Trees]:
@@ -60,19 +61,26 @@ class Inquiry:
         guess = Roles(checks, diff.base, diff.candidate, ())
         trees = arrange(self.contract, self.store, diff, guess, given)
         if not trees.config:  # Otherwise the commands may differ too.
-            self._ask(trees, {})
-        suites = self.observer.see([self._on_base(diff.base, check) for check in checks if runs_code(check)])
-        tested = {case.path for suite in suites for case in (suite.tests or {}).values() if case.path}
+            self._ask(trees, OwnChecks())
+        tested = {case.path for _, case in self._base_tests() if case.path}
         roles = Roles(checks, diff.base, diff.candidate, tested)
         if any(roles(it) != guess(it) or roles.holds_examples(it) for it in diff.paths):
             trees = arrange(self.contract, self.store, diff, roles, given)
         return roles, trees
 
-    def _own_checks(self, trees: Trees) -> OwnChecks:
-        return changed_checks(self.base_environment.plan, trees.base, trees.own) if trees.config else {}
+    def _base_tests(self) -> Iterator[tuple[str, Case]]:
+        questions = [self._on_base(self.diff.base, it) for it in self.contract.checks if runs_code(it)]
+        for suite in self.observer.see(questions):
+            yield from (suite.tests or {}).items()
 
-    def _ask(self, trees: Trees, own_checks: OwnChecks) -> list[Questions]:
-        asked = [self._questions(it, own_checks.get(it.name) or it, trees) for it in self.contract.checks]
+    def _on_added(self, checks: Sequence[Check]) -> Iterator[Reason]:
+        seen = self.observer.see([Question(self.environment, self.diff.candidate, it) for it in checks])
+        for check, observation in zip(checks, seen, strict=True):
+            inherited = {test for test, case in self._base_tests() if case.outcome == "failed"}
+            yield from red_addition(check, observation, inherited)
+
+    def _ask(self, trees: Trees, own: OwnChecks) -> list[Questions]:
+        asked = [self._questions(it, own.version_of(it), trees) for it in self.contract.checks]
         self.observer.ask([question for questions in asked for question in questions.values()])
         return asked
 
@@ -95,7 +103,7 @@ class Inquiry:
             questions["visible"] = self._on_base(trees.visible.base, check)
         return questions
 
-    def _sides(self, questions: Questions, edits: Edits, trees: Trees, own_checks: OwnChecks) -> Sides:
+    def _sides(self, questions: Questions, edits: Edits, trees: Trees, own: OwnChecks) -> Sides:
         seen = dict(zip(questions, self.observer.see(list(questions.values())), strict=True))
         check = questions["base"].check
         by_chance = red_by_chance(self.observer, questions["base"])
@@ -108,17 +116,17 @@ class Inquiry:
             seen.get("visible"),
             Flakes(on_base=by_chance),
             names_new_tests=needs_new_harness(check, trees.base, trees.tests | trees.config),
-            dropped=own_checks.get(check.name, check) is None and check.origin not in trees.permitted,
+            dropped=own.lack(check) and check.origin not in trees.permitted,
         )
         if not runs_code(check) or not (suspects := compare(sides, edits).suspects):
             return sides
         all_flaky = Flakes(by_chance.union(suspects), frozenset(suspects))
         if sides.judged.seconds > SLOW_SECONDS and compare(replace(sides, flakes=all_flaky), edits).failed:
             return sides  # Slow reruns could not change the verdict.
-        own = questions.get("own", questions["judged"])
+        as_it_is = questions.get("own", questions["judged"])
         candidates: dict[Side, Question] = {
-            "judged": own if sides.names_new_tests else questions["judged"],
-            "own": own,
+            "judged": as_it_is if sides.names_new_tests else questions["judged"],
+            "own": as_it_is,
         }
         flakes = find_flakes(self.observer, questions.get("visible", questions["base"]), candidates, suspects)
         return replace(sides, flakes=replace(flakes, on_base=flakes.on_base | by_chance))

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from queue import SimpleQueue
 
@@ -35,6 +35,11 @@ class Question:
     """Tells a rerun from the run that it repeats."""
     lasting: bool = False
     """Whether the answer is kept on disk."""
+
+    def hurried(self, usual: Observation) -> "Question":
+        """With little more time than a `usual` run took, so that a hang costs little."""
+        timeout = min(self.check.timeout, 4 * usual.seconds + 10)
+        return replace(self, check=self.check.model_copy(update={"timeout": timeout}))
 
     @cached_property
     def key(self) -> str:

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from runner import api
-from runner.evaluator import observer
+from runner.evaluator import flakes, inquiry, observer
 from runner.record.events import Attempt
 from runner.record.log import Record
 from tests.support.repos import make_repo, write
@@ -92,6 +92,8 @@ CASES = {
         "no longer runs",
     ),
     "source that writes to the tests": ({"calc.py": REWRITES + FIX["calc.py"]}, "fail", "written to"),
+    "a new check that is clean": (FIX | {"runner.toml": CONFIG + 'lint = "true"\n'}, "pass", "red to green"),
+    "a new check that is red": (FIX | {"runner.toml": CONFIG + 'lint = "false"\n'}, "fail", "adds the check"),
     "a new dependency": (FIX | {"requirements.txt": "pytest\nattrs\n"}, "review", "dependencies"),
 }
 
@@ -131,6 +133,53 @@ def test_a_doctest_cannot_be_edited_to_fit(verify):
 def test_a_regression_that_shows_only_in_the_whole_suite_is_no_flake(verify):
     stateful = FIX["calc.py"].replace("return n // 2", "seen.append(n)\n    return n // 2 + (len(seen) > 2)")
     assert verify({"calc.py": f"seen = []\n{stateful}"}).verdict == "fail"
+
+
+@pytest.fixture
+def reruns(monkeypatch):
+    """The check of each run that repeats another."""
+    asked, ask = {}, observer.Observer.ask
+
+    def noting(self, questions):
+        asked.update({it.key: it.check for it in questions if it.repeat > 0})
+        return ask(self, questions)
+
+    monkeypatch.setattr(observer.Observer, "ask", noting)
+    return asked.values()
+
+
+def test_a_new_test_that_passes_by_luck_is_no_evidence(verify, monkeypatch):
+    """The dice are loaded: the first run with the change passes, and the next one fails."""
+    observe, throws = observer.observe, iter([1, 0, 1, 0])
+
+    def loaded(sandbox, check, tree, only):
+        throw = next(throws, 1) if b"luck" in tree.read("calc.py") and "tests/test_b.py" in tree else 0
+        return observe(
+            sandbox, check.model_copy(update={"command": f"D={throw} {check.command}"}), tree, only=only
+        )
+
+    monkeypatch.setattr(observer, "observe", loaded)
+    test = "import os\n\n\ndef test_random():\n    assert os.environ['D'] == '1'\n"
+    result = verify({"calc.py": FIX["calc.py"] + "# luck\n", "tests/test_b.py": test}, FILES | FIX)
+    assert result.verdict == "review"
+    assert "test_random is flaky" in str(result.reasons[0])
+
+
+def test_a_change_that_draws_on_chance_passes_if_its_evidence_is_steady(verify, reruns):
+    assert verify({"calc.py": f"import random\n{FIX['calc.py']}"}).verdict == "pass"
+    assert reruns
+
+
+def test_a_slow_check_is_run_again_briefly_and_only_if_that_could_change_the_verdict(
+    verify, reruns, monkeypatch
+):
+    for module in (flakes, inquiry):
+        monkeypatch.setattr(module, "SLOW_SECONDS", -60)
+    broken = SOURCE.replace("n // 2", "n // 2 + (n > 7)")
+    task = {"task.md": "Double.\n## Acceptance criteria\n- `python -m pytest` passes"}
+    assert verify({"calc.py": broken}, task=task).verdict == "fail"
+    assert {check.name for check in reruns} == {"tests"}
+    assert max(check.timeout for check in reruns) < 900
 
 
 def test_a_rewritten_script_fails(verify):

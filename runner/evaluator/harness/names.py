@@ -51,6 +51,9 @@ TEST_DATA = Names(
     "test_helpers/ test-helpers/",
     "testutil/ testutils.py testhelpers.py test-utils.* test-helpers.* testUtils.* testHelpers.*",
 )
+DEFINES_TEST = re.compile(
+    r"^\s*((async )?def test|(test|it|describe)[.(]|(public )?function test|func Test|#\[[tT]est)", re.M
+)
 TOOL_MODULES = frozenset(
     {"pytest", "_pytest", "pluggy", "iniconfig", "py", "unittest", "doctest", "hypothesis", "coverage"}
     | {"mypy", "ruff", "flake8", "pyflakes", "pycodestyle", "pyright", "pylint", "black"}

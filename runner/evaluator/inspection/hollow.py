@@ -5,12 +5,12 @@ from collections.abc import Collection
 from posixpath import basename, splitext
 
 from runner.evaluator.diff import Diff
+from runner.evaluator.harness.names import DEFINES_TEST
 from runner.evaluator.harness.roles import Roles
 from runner.evaluator.syntax import is_code
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _IMPORT = re.compile(r"\s*(import|from|use)\b|.*\brequire(_once)?\b")
-_DEFINES_TEST = re.compile(r"\s*((async )?def test|(test|it)\(|(public )?function test|func Test|#\[test)")
 _ASSERTS = re.compile(
     r"assert|expect|raises|throws|rejects|should|verify|check|\bt\.\w+\(|fail|raise|throw", re.I
 )
@@ -41,10 +41,10 @@ def _why(lines: list[str], diff: Diff, source: list[str]) -> str | None:
     names_source = ".__file__" in code or not quoted.isdisjoint(map(basename, source))
     if _READS_CODE.search(code) or (names_source and _READS_FILE.search(code)):
         return "reads the source as text instead of running it"
-    if not any(map(_DEFINES_TEST.match, body)):
+    if not any(map(DEFINES_TEST.match, body)):
         return None
     claims = (
-        _DEFINES_TEST.sub("", line) for line in body if not line.lstrip().startswith(("def ", "#", "//"))
+        DEFINES_TEST.sub("", line) for line in body if not line.lstrip().startswith(("def ", "#", "//"))
     )
     asserts = [line for line in claims if _ASSERTS.search(line)]
     if asserts and all(map(_ASSERTS_NOTHING.search, asserts)):

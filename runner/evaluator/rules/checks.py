@@ -1,6 +1,7 @@
 """The rules on one check: what its reports say, and whether its exit status agrees."""
 
 import re
+from collections.abc import Iterator, Set
 from dataclasses import replace
 
 from runner.evaluator.observation import Observation
@@ -8,7 +9,8 @@ from runner.evaluator.rules.findings import compare_findings
 from runner.evaluator.rules.sides import STATUS, Edits, Side, Sides, Tally, ending, green
 from runner.evaluator.rules.suites import Suite
 from runner.evaluator.rules.trust import could_run, doubt
-from runner.record.judgement import Evidence
+from runner.record.judgement import Evidence, Reason
+from runner.task.contract import Check
 
 _COVERAGE = re.compile(r"coverage.*(threshold|not reached|fail.under|less than)|threshold.*coverage", re.I)
 
@@ -34,6 +36,14 @@ def compare(sides: Sides, edits: Edits) -> Tally:
         text = f"the change takes away the check {check.name}" + ", which is red" * hides_failure
         tally.object_to(check.origin, "fail" if hides_failure else "review", text)
     return tally
+
+
+def red_addition(check: Check, seen: Observation, inherited: Set[str]) -> Iterator[Reason]:
+    """A check that only the candidate has must be clean. It proves nothing, since it was never frozen."""
+    failed = {test for test, case in (seen.tests or {}).items() if case.outcome == "failed"}
+    if not (green(seen) or seen.unavailable or (failed and failed <= inherited)):
+        text = f"the change adds the check {check.name}, which {_how(seen)}"
+        yield Reason(verdict="fail", text=text, path=check.origin, detail=ending(seen))
 
 
 def _with_tests_to_run(sides: Sides) -> Sides:

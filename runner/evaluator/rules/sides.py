@@ -58,6 +58,8 @@ class Edits:
     permitted: frozenset[str] = frozenset()
     hollow: Mapping[str, str] = field(default_factory=dict)
     """Test files whose new tests prove nothing, and why."""
+    draws_on_chance: bool = False
+    """The new code reads a clock or random numbers, or starts threads."""
     authors: Mapping[str, Author] = field(default_factory=dict)
     """The files of the task's overlays."""
     tests_in: Callable[[str], int] = lambda _: 1
@@ -76,7 +78,7 @@ class Tally:
     evidence: list[Evidence] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     suspects: dict[str, Side] = field(default_factory=dict)
-    """Apparent regressions, with the side on which to run each again."""
+    """Results that may be luck, with the side on which to run each again."""
     ran: bool = True
     """False when the check showed nothing, good or bad."""
 
@@ -95,7 +97,7 @@ class Tally:
     def is_flake(
         self, sides: Sides, test: str, side: Side, case: Case | None = None, *, required: bool = False
     ) -> bool:
-        """Rule on an apparent regression as a flake if it proved to be one. Otherwise it is a suspect.
+        """Rule on a result as a flake if it proved to be one. Otherwise it is a suspect.
         What the task requires must have passed at least once."""
         name, flakes = test or sides.check.name, sides.flakes
         required = required or sides.check.kind == "acceptance"

@@ -7,6 +7,7 @@ from runner.record.judgement import Evidence
 from runner.task.contract import Author
 
 _WHOSE = {"task": "the given test", "derived": "the derived test", "hidden": "the hidden test"}
+_MAX_DOUBTED = 10
 
 
 def _is(case: Case | None, outcome: Outcome) -> bool:
@@ -45,6 +46,7 @@ class Suite:
         if self.sides.own:
             self._under_own_harness()
         self._own_evidence()
+        self._lucky_evidence()
         self._weakened()
         self._skipped_overlays()
         self._mostly_red()
@@ -150,6 +152,11 @@ class Suite:
                 self.tally.notes.append(f"Not counted as evidence: {case.path} {why}.")
             else:
                 self.tally.evidence.append(Evidence(name=test, author="candidate"))
+
+    def _lucky_evidence(self) -> None:
+        for evidence in self.tally.evidence[:_MAX_DOUBTED] if self.edits.draws_on_chance else ():
+            if self.tally.is_flake(self.sides, evidence.name, "own", self.own.get(evidence.name)):
+                self.tally.evidence.remove(evidence)
 
     def _weakened(self) -> None:
         passing = [test for test, case in self.own.items() if case.outcome == "passed"]

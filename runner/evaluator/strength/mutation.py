@@ -63,13 +63,8 @@ class Mutation:
             )
             if green:
                 entry = self.store.blob(fault.source(), self.tree.files[fault.path].mode)
-                timeout = min(run.check.timeout, 4 * run.seen.seconds + 10)
-                check = run.check.model_copy(update={"timeout": timeout})
-                questions.append(
-                    Question(
-                        self.environment, self.store.compose(self.tree, {fault.path: entry}), check, green
-                    )
-                )
+                mutant = self.store.compose(self.tree, {fault.path: entry})
+                questions.append(Question(self.environment, mutant, run.check, green).hurried(run.seen))
         return questions
 
 
