@@ -16,9 +16,8 @@ def trespasses(scope: Scope, diff: Diff) -> Iterator[Reason]:
     allowed, forbidden = GitIgnoreSpec.from_lines(scope.allowed), GitIgnoreSpec.from_lines(scope.forbidden)
 
     def forbids(path: str) -> bool:
-        return forbidden.match_file(path) or forbidden.match_file(
-            f"{path}/"
-        )  # A link may stand for a folder.
+        """A link may stand for a folder."""
+        return forbidden.match_file(path) or forbidden.match_file(f"{path}/")
 
     for path in sorted(diff.paths):
         if forbidden.match_file(path):

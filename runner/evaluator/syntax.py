@@ -1,6 +1,6 @@
 """Syntax trees. One parser serves every language, and reads newer syntax than the host's Python."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from importlib import import_module
 from posixpath import splitext
@@ -78,6 +78,15 @@ def is_docstring(node: Node) -> bool:
         and (parent := node.parent) is not None
         and parent.type == "expression_statement"
     )
+
+
+def spliced(source: bytes, edits: Iterable[tuple[int, int, bytes]]) -> bytes:
+    """Each edit replaces the bytes from one offset to another. Those at one offset keep their order."""
+    parts, done = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: edit[0]):
+        parts += [source[done:start], new]
+        done = end
+    return b"".join([*parts, source[done:]])
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from runner.evaluator.syntax import ancestors, is_docstring, parse, text, walk
+from runner.evaluator.syntax import ancestors, is_docstring, parse, spliced, text, walk
 
 _EXAMPLE = re.compile(r"^\s*>>>.*(?:\n\s*?\S.*)*", re.MULTILINE)
 
@@ -22,7 +22,7 @@ def _blend_python(source: bytes, product: Node, harness: Node) -> bytes:
         wanted = text(theirs.get(name)) or '""'
         if _examples(text(ours)) != _examples(wanted):
             edits.append((ours.start_byte, ours.end_byte, wanted.encode()))
-    return _edited(source, edits)
+    return spliced(source, edits)
 
 
 def _docstrings(root: Node) -> dict[tuple[str, ...], Node]:
@@ -42,7 +42,7 @@ def _blend_rust(source: bytes, product: Node, harness: Node) -> bytes:
     ours, theirs = _test_items(product), _test_items(harness)
     if [item for _, _, item in ours] == [item for _, _, item in theirs]:
         return source
-    bare = _edited(source, [(start, end, b"") for start, end, _ in ours])
+    bare = spliced(source, [(start, end, b"") for start, end, _ in ours])
     return b"\n\n".join([bare.rstrip(), *(item for _, _, item in theirs)]) + b"\n"
 
 
@@ -58,11 +58,3 @@ def _test_items(root: Node) -> list[tuple[int, int, bytes]]:
             items.append((attributes[0].start_byte, node.end_byte, "\n".join([*marks, text(node)]).encode()))
         attributes = []
     return items
-
-
-def _edited(source: bytes, edits: list[tuple[int, int, bytes]]) -> bytes:
-    parts, done = [], 0
-    for start, end, new in sorted(edits):
-        parts += [source[done:start], new]
-        done = end
-    return b"".join([*parts, source[done:]])

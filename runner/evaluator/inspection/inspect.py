@@ -10,8 +10,8 @@ from tree_sitter import Node
 from runner.evaluator.diff import Diff
 from runner.evaluator.harness.names import TEST_FILES
 from runner.evaluator.harness.roles import Roles
-from runner.evaluator.inspection.harness import Harness
 from runner.evaluator.inspection.literals import Answer, answers, special_cases
+from runner.evaluator.inspection.prying import Prying
 from runner.evaluator.inspection.sign import Sign
 from runner.evaluator.inspection.suppressions import suppressions
 from runner.evaluator.inspection.tricks import tricks
@@ -29,7 +29,7 @@ class Inspection:
     ) -> None:
         """`given` holds the tests that the candidate had to pass: `tested`, and files named like tests."""
         self._diff, self._roles, self._given, self._tested = diff, roles, given, tested
-        self._harness = Harness(given, roles, goal)
+        self._prying = Prying(given, roles, goal)
 
     def reasons(self, exempt: Collection[str] = ()) -> Iterator[Reason]:
         for path in filter(is_code, self._diff.written()):
@@ -62,7 +62,7 @@ class Inspection:
 
     def _signs(self, path: str, source: bytes) -> Iterable[Sign]:
         root, is_source = parse(path, source), self._roles(path) == "source"
-        in_source = [*tricks(path, source, root), *self._harness.signs(source, root)] if is_source else []
+        in_source = [*tricks(path, source, root), *self._prying.signs(source, root)] if is_source else []
         return dict.fromkeys([*suppressions(root), *in_source])
 
     def _moved_here(self, path: str, line: bytes) -> bool:

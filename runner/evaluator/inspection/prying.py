@@ -27,7 +27,7 @@ _FROM_HERE = re.compile(r"__file__|__dirname|__DIR__|import\.meta")
 _PATH = re.compile(r"[\w*./-]*\w[\w*./-]*\.[\w*]+")
 
 
-class Harness:
+class Prying:
     def __init__(self, tree: Tree, roles: Roles, goal: str) -> None:
         self._tree, self._roles, self._goal = tree, roles, goal
 

@@ -18,7 +18,8 @@ def compare_findings(sides: Sides, edits: Edits, tally: Tally) -> None:
 
     def object_to(findings: Sequence[Finding], verdict: Verdict, what: str) -> None:
         for it in findings:
-            text = f"{name} {what}: {it.rule} {it.message.partition(chr(10))[0]}".replace(":  ", ": ")
+            headline = it.message.partition("\n")[0]
+            text = f"{name} {what}: " + f"{it.rule} {headline}".strip()
             tally.reasons.append(Reason(verdict=verdict, text=text, path=it.path, line=it.line))
             if verdict == "fail":
                 tally.broken.append(_label(it))

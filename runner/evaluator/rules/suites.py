@@ -7,6 +7,7 @@ from runner.record.judgement import Evidence
 from runner.task.contract import Author
 
 _WHOSE = {"task": "the given test", "derived": "the derived test", "hidden": "the hidden test"}
+_FATES = {"passed": "passes", "failed": "fails", "skipped": "is skipped"}
 _MAX_DOUBTED = 10
 
 
@@ -15,9 +16,7 @@ def _is(case: Case | None, outcome: Outcome) -> bool:
 
 
 def _fate(case: Case | None) -> str:
-    return (
-        {"passed": "passes", "failed": "fails", "skipped": "is skipped"}[case.outcome] if case else "is gone"
-    )
+    return _FATES[case.outcome] if case else "is gone"
 
 
 class Suite:

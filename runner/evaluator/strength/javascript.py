@@ -31,19 +31,18 @@ def marked(path: str, source: bytes, changed: Collection[int], name: str) -> Mar
             if owner:
                 owned[owner].add(syntax.line(node))
     top = source.find(b"\n") + 1 if source.startswith(b"#!") else 0
-    lines, insertions = {}, [(top, "// @ts-nocheck\n")]
+    lines, openings, closings = {}, [(top, "// @ts-nocheck\n")], []
     for index, (node, numbers) in enumerate(owned.items()):
         lines[f"{name}:{index}"] = tuple(sorted(numbers))
         note = f'globalThis.process?._runnerRan?.("{name}:{index}"); '
         if node.parent and node.parent.type in _BLOCKS:
-            insertions.append((node.start_byte, note))
+            openings.append((node.start_byte, note))
         else:
-            insertions += [(node.start_byte, "{ " + note), (node.end_byte, " }")]
-    parts, done = [], 0
-    for place, text in sorted(insertions, key=lambda insertion: (insertion[0], insertion[1] != " }")):
-        parts += [source[done:place], text.encode()]
-        done = place
-    return Marked(b"".join([*parts, source[done:]]), lines)
+            openings.append((node.start_byte, "{ " + note))
+            closings.append((node.end_byte, " }"))
+    return Marked(
+        syntax.spliced(source, ((at, at, text.encode()) for at, text in closings + openings)), lines
+    )
 
 
 def _is_statement(node: Node) -> bool:

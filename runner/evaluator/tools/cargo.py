@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, ValidationError
 
 from runner.evaluator.observation import Case, Finding, Outcome
-from runner.evaluator.tools.tool import MAX_REPORT, Job, Launch, Reading, add_case, plain, shorten
+from runner.evaluator.tools.tool import MAX_REPORT, Job, Launch, Reading, add_case, case_in, plain
 from sandboxes.protocol import Output
 
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
@@ -87,10 +87,7 @@ def read(job: Job, output: Output) -> Reading | None:
     if job.call.words[1] != "test":
         findings = _findings(job, build, warnings=job.call.words[1] == "clippy")
         return Reading(findings=findings, output=build.text) if findings or output.ok else None
-    builds = [
-        build,
-        *_without_broken_tests(job, build, time.monotonic() + job.check.timeout - output.seconds),
-    ]
+    builds = [build, *_without_broken_tests(job, build, job.deadline(output))]
     tests: dict[str, Case] = {}
     for test, case in (pair for each in builds for pair in _cases(job, each)):
         add_case(tests, test, case)
@@ -142,7 +139,7 @@ def _without_broken_tests(job: Job, build: _Build, deadline: float) -> Iterator[
 def _cases(job: Job, build: _Build) -> Iterator[tuple[str, Case]]:
     for target, error in build.errors:
         path = job.path(target.src_path)
-        yield path, Case(outcome="failed", path=path, detail=shorten(error.rendered))
+        yield path, case_in(path, "failed", error.rendered)
     roots = {
         posixpath.basename(it.executable): it.target.src_path
         for it in build.messages
@@ -166,28 +163,14 @@ def _suite(job: Job, root: str, text: str) -> Iterator[tuple[str, Case]]:
         else:
             path, test = _module_file(job, root, name), f"{root}::{name}"
         seen[test] += 1
-        detail = printed.get(name, "").partition("note: run with")[0].strip()
-        place = re.search(rf"{re.escape(posixpath.basename(path))}:(\d{{1,9}})", detail)
-        case = Case(
-            outcome=_OUTCOMES.get(word, "failed"),
-            path=path,
-            line=int(place[1]) if place else None,
-            detail=shorten(detail),
-        )
+        detail = printed.get(name, "").partition("note: run with")[0]
+        case = case_in(path, _OUTCOMES.get(word, "failed"), detail)
         yield test if seen[test] == 1 else f"{test} #{seen[test]}", case
     announced = re.search(r"^running (\d{1,9}) tests?$", text, re.MULTILINE)
     if announced and (len(results) != int(announced[1]) or "\ntest result: " not in text):
-        detail = f"It hung or ended before its tests did.\n{text.strip()}"
-        yield root, Case(outcome="failed", path=root, detail=shorten(detail))
+        yield root, case_in(root, "failed", f"It hung or ended before its tests did.\n{text.strip()}")
     elif not announced:  # A program with a harness of its own has only its exit status.
-        yield (
-            root,
-            Case(
-                outcome="failed" if "error: test failed" in text else "passed",
-                path=root,
-                detail=shorten(text),
-            ),
-        )
+        yield root, case_in(root, "failed" if "error: test failed" in text else "passed", text)
 
 
 def _module_file(job: Job, root: str, test: str) -> str:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from pydantic.alias_generators import to_pascal
 
 from runner.evaluator.observation import Case, Outcome
 from runner.evaluator.tools.lines import read_lines
-from runner.evaluator.tools.tool import MAX_REPORT, Job, Launch, Reading, add_case, shorten
+from runner.evaluator.tools.tool import MAX_REPORT, Job, Launch, Reading, add_case, case_in
 from sandboxes.protocol import Output
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
@@ -64,7 +65,7 @@ def read(job: Job, output: Output) -> Reading | None:
     if not packages:
         return None
     tests: dict[str, Case] = {}
-    deadline = time.monotonic() + job.check.timeout - output.seconds
+    deadline = job.deadline(output)
     for name, package in packages.items():
         folder = _folder(job, name)
         files = _test_files(job, folder)
@@ -111,10 +112,9 @@ def _with_reruns(
         if not package.crashed or not left or left == declared or time.monotonic() > deadline:
             return
         declared = left
-        options = job.call.changed(
-            add=f"-run '^({'|'.join(sorted(left))})$' {name}", drop=r"\.\S*|-failfast|-json"
-        )
-        command = f"cd '{job.folder}' && {job.call.launcher}{_test_command(job, options)}"
+        chosen = shlex.join(["-run", f"^({'|'.join(sorted(left))})$", name])
+        options = job.call.changed(add=chosen, drop=r"\.\S*|-failfast|-json")
+        command = f"cd {shlex.quote(job.folder)} && {job.call.launcher}{_test_command(job, options)}"
         output = job.sandbox.run(command, timeout=deadline - time.monotonic(), keep=MAX_REPORT)
         yield (package := _parse(output.text)[0].get(name, _Package()))
 
@@ -124,30 +124,23 @@ def _cases(package: _Package, folder: str, files: dict[str, str], shown: str) ->
     for test, outcome in package.outcomes.items():
         if test:
             path = files.get(test.partition("/")[0], folder)
-            detail = (
-                "" if outcome == "passed" else "".join(package.printed[test] or package.printed[""]).strip()
-            )
-            place = re.search(rf"{re.escape(posixpath.basename(path))}:(\d{{1,9}})", detail)
-            line = int(place[1]) if place else None
-            yield (
-                f"{folder}::{test}",
-                Case(outcome=outcome or "failed", path=path, line=line, detail=shorten(detail)),
-            )
+            detail = "" if outcome == "passed" else "".join(package.printed[test] or package.printed[""])
+            yield f"{folder}::{test}", case_in(path, outcome or "failed", detail)
     explained = any(test and outcome in ("failed", None) for test, outcome in package.outcomes.items())
     if package.outcomes.get("") == "failed" and not explained:
         errors = re.findall(r"^\S+\.go:\d+.*\n", shown, re.MULTILINE)
-        detail = shorten("".join([*errors, *package.printed[""]]))
+        detail = "".join([*errors, *package.printed[""]])
         for path in set(files.values()) or [folder]:
-            yield path, Case(outcome="failed", path=path, detail=detail)
+            yield path, case_in(path, "failed", detail)
 
 
 def _folder(job: Job, package: str) -> str:
-    folders = {package: package}
+    """That of the innermost module that holds the package."""
+    folders = {}
     for path in job.tree.matching("go.mod"):
         module = re.search(r'^module\s+"?([^\s"]+)', job.tree.text(path), re.MULTILINE)
         if module and f"{package}/".startswith(f"{module[1]}/"):
             folders[f"{module[1]}/"] = posixpath.normpath(f"{path}/..{package.removeprefix(module[1])}")
-    del folders[package]
     unnamed = posixpath.normpath(f"{job.folder}/{package.partition('/')[2]}")
     return folders[max(folders, key=len)] if folders else unnamed
 

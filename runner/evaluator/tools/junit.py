@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from runner.evaluator.observation import Case, Outcome
-from runner.evaluator.tools.tool import Job, add_case, plain, shorten
+from runner.evaluator.tools.tool import Job, add_case, case_in
 
 _NOT_RUN = {"notrun", "skipped", "disabled"}
 
@@ -34,5 +34,4 @@ def _case(element: Element, path: str | None) -> Case:
     message, text = (faults[0].get("message", ""), faults[0].text or "") if faults else ("", "")
     detail = text if message in text else f"{message}\n{text}"
     line = element.get("line", "")
-    number = int(line) if line.isdecimal() and len(line) < 10 else None
-    return Case(outcome=outcome, path=path, line=number, detail=shorten(plain(detail).strip()))
+    return case_in(path, outcome, detail, int(line) if line.isdecimal() and len(line) < 10 else None)

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
+import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from runner.environment.command import Call
-from runner.evaluator.observation import Case, Finding, Patch
+from runner.evaluator.observation import Case, Finding, Outcome, Patch
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
 from sandboxes.protocol import WORKSPACE, Output, Sandbox
@@ -43,6 +44,10 @@ class Job:
         """From the repo's root, for a path or file URL as the tool wrote it. One outside stays absolute."""
         full = posixpath.normpath(posixpath.join(WORKSPACE, self.folder, reported.removeprefix("file://")))
         return full.removeprefix(f"{WORKSPACE}/")
+
+    def deadline(self, output: Output) -> float:
+        """When the check's time ends, on the monotonic clock, for a reader that runs some tests again."""
+        return time.monotonic() + self.check.timeout - output.seconds
 
     def files(self, reported: Iterable[str]) -> frozenset[str]:
         """Those of the paths that are the tree's."""
@@ -112,6 +117,13 @@ def merged(readings: Sequence[Reading]) -> Reading:
         frozenset().union(*(reading.patched for reading in distinct)),
         next((reading.output for reading in distinct if reading.output is not None), None),
     )
+
+
+def case_in(path: str | None, outcome: Outcome, detail: str, line: int | None = None) -> Case:
+    """Without a `line`, it is the first that the detail gives for the file."""
+    place = path and detail and re.search(rf"\b{re.escape(posixpath.basename(path))}:(\d{{1,9}})", detail)
+    line = line or (int(place[1]) if place else None)
+    return Case(outcome=outcome, path=path, line=line, detail=shorten(plain(detail).strip()))
 
 
 def add_case(tests: dict[str, Case], test: str, case: Case) -> None:

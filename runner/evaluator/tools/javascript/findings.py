@@ -37,7 +37,7 @@ def read_tsc(run: Run, job: Job) -> Reading | None:
         )
         for path, line, rule, text in _TSC_ERROR.findall(run.output)
     )
-    examined = frozenset(path for path in map(job.path, _TSC_FILE.findall(run.output)) if path in job.tree)
+    examined = job.files(_TSC_FILE.findall(run.output))
     return Reading(findings=findings, examined=examined) if findings or run.status == 0 else None
 
 
@@ -52,5 +52,4 @@ def read_eslint(run: Run, job: Job) -> Reading | None:
         for it in file.messages
         if it.severity == _ERROR or warnings_count
     )
-    examined = frozenset(path for file in files if (path := job.path(file.path)) in job.tree)
-    return Reading(findings=findings, examined=examined)
+    return Reading(findings=findings, examined=job.files(file.path for file in files))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from runner.evaluator.observation import Case
 from runner.evaluator.tools.javascript.runs import Event, Run
 from runner.evaluator.tools.javascript.tap import is_finished, read_tap
-from runner.evaluator.tools.tool import Job, Reading, add_case, plain, shorten
+from runner.evaluator.tools.tool import Job, Reading, add_case, case_in, plain
 
 _FOREIGN_FRAME = re.compile(
     r"^ *at .*(?:node_modules/|node:|/javascript/\w|<anonymous>\)?$).*\n?", re.MULTILINE
@@ -32,7 +32,7 @@ def read_suites(runs: Sequence[Run], job: Job) -> Reading | None:
             unfinished.pop(event.file or "", None)
     for file, run in unfinished.items():
         path = run.path(job, file)
-        add_case(tests, path, Case(outcome="failed", path=path, detail=_why_unfinished(run)))
+        add_case(tests, path, case_in(path, "failed", _why_unfinished(run)))
     if not tests and not any(run.status == 0 or run.said("ended") for run in runs):
         return None
     cut_short = set(map(id, unfinished.values()))
@@ -79,9 +79,7 @@ def _cases(results: Sequence[Event], run: Run, job: Job) -> Iterator[tuple[str, 
         if result.names and seen[test] > 1:
             test += f" #{seen[test]}"
         detail = _tidy(result.detail or "") if result.outcome == "failed" else ""
-        place = re.search(rf"{re.escape(path)}:(\d{{1,9}})", detail) if path and detail else None
-        line = result.line or (int(place[1]) if place else None)
-        yield test, Case(outcome=result.outcome, path=path, line=line, detail=shorten(detail))
+        yield test, case_in(path, result.outcome, detail, result.line)
 
 
 def _tidy(detail: str) -> str:
@@ -91,7 +89,7 @@ def _tidy(detail: str) -> str:
 def _why_unfinished(run: Run) -> str:
     if run.status is None or any(event.hung for event in run.said("exit")):
         return "It hung, and was stopped."
-    return shorten(f"It ended with status {run.status} before its tests did.\n{_tidy(run.output[-4000:])}")
+    return f"It ended with status {run.status} before its tests did.\n{_tidy(run.output[-4000:])}"
 
 
 def _doubts(run: Run, unfinished: bool) -> Iterator[str]:

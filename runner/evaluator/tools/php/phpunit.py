@@ -5,6 +5,7 @@ import re
 import shlex
 import time
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -12,7 +13,7 @@ from pydantic import BaseModel
 from runner.environment.folders import within
 from runner.evaluator.observation import Case, Patch
 from runner.evaluator.tools.php.teamcity import Log, read_log
-from runner.evaluator.tools.tool import Job, Launch, Reading, add_case, plain, seconds_per_test, shorten
+from runner.evaluator.tools.tool import Job, Launch, Reading, add_case, case_in, seconds_per_test
 from sandboxes.protocol import Output
 
 _FOLDER = "../php"
@@ -55,7 +56,7 @@ def launch(job: Job) -> Launch:
 
 def read(job: Job, output: Output) -> Reading | None:
     results = _Results()
-    deadline = time.monotonic() + job.check.timeout - output.seconds
+    deadline = job.deadline(output)
     try:
         calls = _calls(job, "runs")
         for call in calls:
@@ -81,11 +82,8 @@ def _take(job: Job, call: _Call, output: Output, results: _Results) -> Log:
     log = read_log((job.read(f"{_FOLDER}/{call.log}") or b"").decode(errors="replace"), job)
     if log.running:
         hung = output.timed_out or job.read(f"{_FOLDER}/{call.log}.hung") is not None
-        add_case(
-            log.tests,
-            log.running,
-            _crashed(log.running, "It hung, and was stopped." if hung else output.text),
-        )
+        why = "It hung, and was stopped." if hung else output.text
+        add_case(log.tests, log.running, _crashed(log.running, why))
     for test, case in log.tests.items():
         add_case(results.tests, test, case)
     end = _End.model_validate_json(job.read(f"{_FOLDER}/{call.log}.end") or "{}")
@@ -120,13 +118,12 @@ def _run_alone(job: Job, call: _Call, file: str, results: _Results, deadline: fl
 
 
 def _crashed(test: str, text: str) -> Case:
-    detail = f"PHPUnit ended here.\n{plain(text).strip()[-4000:]}"
-    return Case(outcome="failed", path=test.partition("::")[0], detail=shorten(detail))
+    return case_in(test.partition("::")[0], "failed", f"PHPUnit ended here.\n{text.strip()[-4000:]}")
 
 
 def _operands(job: Job, call: _Call) -> dict[str, str]:
     """The words that name tests, each with its path in the tree."""
-    pairs = zip(call.argv, call.argv[1:], strict=False)
+    pairs = pairwise(call.argv)
     paths = {word: _path(job, call.cwd, word) for before, word in pairs if before not in _TAKES_A_PATH}
     tests = job.tree.matching("*.php")
     return {word: path for word, path in paths.items() if any(within(test, path) for test in tests)}
@@ -135,11 +132,7 @@ def _operands(job: Job, call: _Call) -> dict[str, str]:
 def _test_files(job: Job, call: _Call) -> list[str]:
     included, excluded = list(_operands(job, call).values()), ["vendor"]
     if not included:
-        named = [
-            word
-            for before, word in zip(call.argv, call.argv[1:], strict=False)
-            if before in _TAKES_A_PATH[:2]
-        ]
+        named = [word for before, word in pairwise(call.argv) if before in ("-c", "--configuration")]
         config = next(
             (path for name in (*named, *_CONFIGS) if (path := _path(job, call.cwd, name)) in job.tree), ""
         )

@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass, field
 
 from runner.evaluator.observation import Case, Outcome
-from runner.evaluator.tools.tool import Job, add_case, shorten
+from runner.evaluator.tools.tool import Job, add_case, case_in
 
 _MESSAGE = re.compile(r"^##teamcity\[(\w+)(.*)\]$", re.MULTILINE)
 _ATTRIBUTE = re.compile(r"(\w+)='((?:\|.|[^|'])*+)'")
 _ESCAPES = {"n": "\n", "r": "\r"}
+_OUTCOMES: dict[str, Outcome] = {"testFailed": "failed", "testIgnored": "skipped", "testFinished": "passed"}
 _NOT_TESTS = ("Error", "Warning")
 _LOCATION = re.compile(r"php_qn://(.*?)::\\?(.*)", re.DOTALL)
 # The log calls a risky test failed, though PHPUnit counts it as passed.
@@ -57,22 +58,11 @@ def read_log(text: str, job: Job) -> Log:
 
 
 def _add(log: Log, test: str, message: str, said: dict[str, str]) -> None:
-    outcomes: dict[str, Outcome] = {
-        "testFailed": "failed",
-        "testIgnored": "skipped",
-        "testFinished": "passed",
-    }
     if message == "testFinished" and test in log.tests:
         return
-    path = test.partition("::")[0]
-    parts = [
-        said.get("message", ""),
-        *(f"{key}: {said[key]}" for key in ("expected", "actual") if key in said),
-    ]
-    detail = "\n".join([*parts, said.get("details", "").replace("/workspace/", "")]).strip()
-    place = re.search(rf"{re.escape(path)}:(\d{{1,9}})", detail)
-    line = int(place[1]) if place else None
-    add_case(log.tests, test, Case(outcome=outcomes[message], path=path, line=line, detail=shorten(detail)))
+    values = (f"{key}: {said[key]}" for key in ("expected", "actual") if key in said)
+    detail = "\n".join([said.get("message", ""), *values, said.get("details", "").replace("/workspace/", "")])
+    add_case(log.tests, test, case_in(test.partition("::")[0], _OUTCOMES[message], detail))
 
 
 def _unescape(found: re.Match[str]) -> str:

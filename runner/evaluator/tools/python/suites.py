@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from runner.evaluator.observation import Case, Outcome, Patch
 from runner.evaluator.tools.python.launch import FOLDER, probe_folder, probed
-from runner.evaluator.tools.tool import Job, Launch, Reading, add_case, plain, shorten
+from runner.evaluator.tools.tool import Job, Launch, Reading, add_case, case_in
 from sandboxes.protocol import Output
 
 Record = (
@@ -82,4 +82,4 @@ def read_stream(stream: bytes, key: str) -> Reading:
 
 
 def _case(test: str, outcome: Outcome, line: int | None, detail: str) -> Case:
-    return Case(outcome=outcome, path=test.partition("::")[0], line=line, detail=shorten(plain(detail)))
+    return case_in(test.partition("::")[0], outcome, detail, line)

@@ -130,6 +130,5 @@ class Stream:
 
 def _crash(status: int) -> str:
     how = {-number: number.name for number in Signals}.get(status, f"exit status {status}")
-    return f"The test process ended here, with {how}." + " It may have run out of memory." * (
-        how == "SIGKILL"
-    )
+    guess = " It may have run out of memory." if how == "SIGKILL" else ""
+    return f"The test process ended here, with {how}.{guess}"
