@@ -60,7 +60,8 @@ def _new_names(diff: Diff, source: list[str]) -> set[str]:
     names = set()
     for path in source:
         old = diff.before(path).decode(errors="replace")
-        names |= set(_WORD.findall(diff.candidate.text(path))) - set(_WORD.findall(old))
+        new = re.sub(r"from __future__ .*", "", diff.candidate.text(path))
+        names |= set(_WORD.findall(new)) - set(_WORD.findall(old))
         if not old:
             names.add(splitext(basename(path))[0])
     return names - {"assert", "def", "import", "from", "return", "True", "False", "None", "const", "self"}
