@@ -6,11 +6,19 @@ import sys
 from smolagents import CodeAgent, LiteLLMModel
 
 
+class NoPorts(dict[str, object]):
+    """smolagents publishes a port, which the host's network has no use for and the client refuses."""
+
+    def __setitem__(self, *_: object) -> None:
+        pass
+
+
 def main(image: str, port: str, packages: str) -> None:
     gateway = ["python3", "-m", "kernel_gateway", "--ip=127.0.0.1", f"--port={port}"]
     container = {
         "command": gateway,
         "network": "host",
+        "ports": NoPorts(),
         "init": True,
         "working_dir": "/tmp",
         "volumes": [f"{packages}:/packages:ro"],
