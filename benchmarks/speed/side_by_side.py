@@ -88,7 +88,7 @@ def _runs(repo: Path, folder: Path, image: str) -> list[Row]:
 def _frameworks(repo: Path, folder: Path, image: str) -> list[Row]:
     """The same turns in the other peers."""
     blocks = [Says(f"<code>\n{code}\n</code>") for code in (*ACTIONS, "final_answer('Done')")]
-    gateway = installed.for_image(image, "jupyter-kernel-gateway", "ipykernel")
+    gateway = installed.for_image(image, "jupyter-kernel-gateway", "ipykernel", "numpy", "pillow")
     smolagents = installed.script("smolagents")
     peers = {"smolagents": lambda: _theirs(blocks, *smolagents, image, installed.free_port(), gateway)}
     if installed.has_compose():

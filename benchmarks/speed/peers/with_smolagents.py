@@ -22,7 +22,7 @@ def main(image: str, port: str, packages: str) -> None:
         "init": True,
         "working_dir": "/tmp",
         "volumes": [f"{packages}:/packages:ro"],
-        "environment": {"PYTHONPATH": "/packages"},
+        "environment": {"PYTHONPATH": "/packages", "PIP_NO_INDEX": "1"},
     }
     executor = {"image_name": image, "build_new_image": False, "port": int(port)}
     with CodeAgent(
