@@ -59,4 +59,4 @@ def _request(
     asked = (
         Task() if task is None else read_task(os.fspath(task.absolute() if isinstance(task, Path) else task))
     )
-    return Request(task=asked, repo=Path(repo).absolute() if repo else None, base=base, flags=settings)
+    return Request(task=asked, repo=Path(repo) if repo else None, base=base, flags=settings)

@@ -1,18 +1,24 @@
 """Everything that the user said about one run. It is stored, so that the run can go on later."""
 
+import os
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
 
 from runner.frozen import Frozen
 from runner.task.task import Task
 
+Anchored = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]  # noqa: PTH111
+"""The same from any folder. No shell expands the ~ of `--repo=~/shop`."""
+
 
 class Request(Frozen):
     task: Task = Task()
-    repo: Path | None = None
+    repo: Anchored | None = None
     base: str = "HEAD"
     include_uncommitted: bool = False
-    config: Path | None = None
+    config: Anchored | None = None
     """Stands in for the base commit's runner.toml."""
     flags: dict[str, Any] = {}
     """Settings by name. They outrank every other source."""

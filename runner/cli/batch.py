@@ -102,7 +102,7 @@ def validate(
     grants: options.Grants = None,
     json: options.Json = False,
 ) -> None:
-    """Check that each task's solution passes, and that doing nothing fails.
+    """Check that each solution passes, and doing nothing fails.
 
     Example: runner validate tasks/
     """
@@ -194,7 +194,7 @@ def _plan(
     from runner.batch.trials import new_plan
     from runner.request import Request
 
-    template = Request(repo=repo and repo.absolute(), flags=options.flags(context) | flags)
+    template = Request(repo=repo, flags=options.flags(context) | flags)
     name = os.path.realpath(suite) if Path(suite).exists() else suite
     plan = new_plan(name, read_suite(suite, names or ()), template, models, repeats)
     if not context.params.get("cluster"):  # There, the keys are the workers' own.

@@ -33,9 +33,9 @@ def pr(
     ] = None,
     yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
-    """Push a run's branch and open a pull request with its verdict, through gh.
+    """Push a run's branch and open a pull request, through gh.
 
-    It is a draft unless the verdict is pass.
+    It carries the verdict, and is a draft unless the verdict is pass.
 
     Example: runner pr last
     """
@@ -77,7 +77,7 @@ def clean(
     caches: Annotated[bool, Option("--caches", help="Also remove cached environments not in use.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
-    """Remove what killed runs left behind, and the branches of runs that are merged.
+    """Remove killed runs' leftovers and merged runs' branches.
 
     Live runs and commits of yours stay. So does unmerged work, unless it is --older-than.
 

@@ -23,7 +23,7 @@ def doctor(
     grants: options.Grants = None,
     json: options.Json = False,
 ) -> None:
-    """Show the engine, what is detected in a repo, and each check's baseline. It needs no key.
+    """Show a repo's engine, checks and baseline. It needs no key.
 
     Example: runner doctor --repo ../shop
     """
@@ -31,7 +31,7 @@ def doctor(
     from runner.request import Request
     from runner.review.screen import Line, Screen
 
-    request = Request(repo=repo and repo.absolute(), base=base, config=config, flags=options.flags(context))
+    request = Request(repo=repo, base=base, config=config, flags=options.flags(context))
     progress = Screen(sys.stderr)
     diagnosis = diagnose(request, lambda text: progress.print([Line("· ", text, "quiet")]))
     if json:

@@ -53,10 +53,10 @@ def run(
 
     request = Request(
         task=read_task(task),
-        repo=repo and repo.absolute(),
+        repo=repo,
         base=base,
         include_uncommitted=include_uncommitted,
-        config=config and config.absolute(),
+        config=config,
         flags=options.flags(context),
     )
     if not (default_repo or repo or request.task.repo):
@@ -112,13 +112,7 @@ def verify(
         if not file.absolute().parent.is_dir():
             raise InputError(f"Cannot write {file}: its folder does not exist.")
     asked = Task() if task is None else read_task(task)
-    request = Request(
-        task=asked,
-        repo=repo and repo.absolute(),
-        base=base,
-        config=config and config.absolute(),
-        flags=options.flags(context),
-    )
+    request = Request(task=asked, repo=repo, base=base, config=config, flags=options.flags(context))
     with live_view(stderr=json) as view:
         result = verify(request, head=head, patch=_read_patch(patch) if patch else None, listener=view)
     if markdown or junit:

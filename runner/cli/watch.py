@@ -29,7 +29,7 @@ def watch(
     evidence: options.Evidence = None,
     grants: options.Grants = None,
 ) -> None:
-    """Run a task again and again: by the clock, or on each new commit of a branch.
+    """Run a task by the clock, or on each new commit of a branch.
 
     Example: runner watch "Make the checks pass" --branch main --when-red
     """

@@ -14,9 +14,10 @@ def open_shell(run: StoredRun, flags: dict[str, Any]) -> int:
     with held(run.folder), reopen_job(run.folder, flags) as job:
         environment, grants = job.environment(note, run.added_packages), job.settings.grants
         secrets = {name: os.environ[name] for name in job.settings.granted("secret") if name in os.environ}
+        unpaged = {} if sys.stdin.isatty() else {"PAGER": "cat"}  # Nobody is there to close a pager.
         with (
             checkout(job.store, run.contract.base, job.store.tree(run.tree), environment.owner) as files,
-            environment.start(files, network="network" in grants, env=secrets) as sandbox,
+            environment.start(files, network="network" in grants, env=secrets | unpaged) as sandbox,
         ):
             if (prepared := environment.prepare(sandbox)) and not prepared.ok:
                 note(f"Preparing the files failed:\n{prepared.text[-1000:]}")

@@ -11,7 +11,7 @@ from runner.review.progress import gate_call
 from runner.review.screen import Line, Screen, fact_lines, spaced
 from runner.review.stored import StoredRun
 from runner.review.summary import check_lines, verdict_lines
-from runner.review.text import count, duration, head_and_tail, money, some
+from runner.review.text import count, duration, head_and_tail, money, program, some
 from runner.review.turns import Step, steps_of
 
 
@@ -37,7 +37,11 @@ def print_run(run: StoredRun, *, as_json: bool) -> None:
         [Line(text=name.capitalize(), tone="strong"), *fact_lines(facts)] for name, facts in found.items()
     )
     worth = next((step.turn.number for step in steps if step.flags), None)
-    hint = [Line("  ", f"runner show {run.id} --turn {worth}  # that turn in full", "code")] if worth else []
+    hint = (
+        [Line("  ", f"{program()} show {run.id} --turn {worth}  # that turn in full", "code")]
+        if worth
+        else []
+    )
     top = [*verdict_lines(run.result, run.outcome), *_detail(run)]
     Screen(sys.stdout).print([*top, *spaced(check_lines(run.result), *sections, hint)])
 

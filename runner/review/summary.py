@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from runner.record.result import Result
 from runner.review import facts
 from runner.review.screen import GUTTER, Fact, Line, Screen, columns, fact_lines, spaced
-from runner.review.text import one_line, some
+from runner.review.text import one_line, program, some
 
 
 def print_summary(result: Result) -> None:
@@ -54,5 +54,5 @@ def next_lines(result: Result) -> Iterator[Line]:
         (f"apply {run}", "put it on your branch", has_work and result.verdict == "pass"),
         (f"continue {run}", "go on, with a comment if you like", result.model and result.verdict != "pass"),
     ]
-    rows = columns([(f"runner {command}", f"# {why}") for command, why, offered in offers if offered])
+    rows = columns([(f"{program()} {command}", f"# {why}") for command, why, offered in offers if offered])
     yield from (Line("  ", row, "code", fit="whole") for row in rows)

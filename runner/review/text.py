@@ -1,6 +1,9 @@
 """Words and figures for every view. Text from users, repos and models passes `printable` on its way out."""
 
 import re
+import shlex
+import shutil
+import sys
 from collections.abc import Iterable, Sequence
 
 # Controls that a terminal obeys or XML forbids, and those that reorder what a reader sees.
@@ -23,6 +26,15 @@ def head_and_tail(text: str, most: int) -> list[str]:
         return lines
     head, tail = most // 2, (most - 1) // 2
     return [*lines[:head], f"… {len(lines) - head - tail:,} more lines", *lines[len(lines) - tail :]]
+
+
+def program() -> str:
+    """What to type for `runner`, which after `make run` is on no PATH."""
+    return (
+        shlex.quote(sys.argv[0])
+        if sys.argv[0].endswith("/runner") and not shutil.which("runner")
+        else "runner"
+    )
 
 
 def count(number: int, noun: str) -> str:

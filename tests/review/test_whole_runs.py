@@ -71,7 +71,11 @@ def idle():
 def test_apply_judges_the_merged_files_and_shell_opens_a_copy(repo, request_, capsys):
     result = run(request_, Host())
     assert result.verdict == "pass"
-    shell = runner("shell", result.run_id, stdin=b"echo is-$(cat answer); echo 0 > answer; exit 7\n")
+    shell = runner(
+        "shell",
+        result.run_id,
+        stdin=b"echo is-$(cat answer); seq 99 | ${PAGER:-more}; echo 0 > answer; exit 7\n",
+    )
     assert (shell.returncode, b"is-42" in shell.stdout) == (7, True)
 
     clash = commit(repo, {"wanted": "43\n"})

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from runner.request import Request
+from runner.review.text import program
 from tests.support.repos import commit, git, write
 from tests.support.runs import COMMAND, FIX, replay_task, runner, runner_json
 
@@ -92,3 +94,14 @@ def test_so_does_an_interrupt_before_there_is_a_run(tmp_path):
         process.send_signal(signal.SIGINT)
         result = json.load(process.stdout)
     assert (process.returncode, result["verdict"], result["stop"]) == (130, None, "interrupted")
+
+
+def test_a_repo_may_be_named_from_home_where_no_shell_expands_it(repo, monkeypatch):
+    monkeypatch.setenv("HOME", str(repo.parent))
+    assert Request(repo="~/repo").repo == repo
+
+
+def test_the_next_commands_can_be_typed_when_runner_is_on_no_path(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("sys.argv", [".venv/bin/runner", "run"])
+    assert program() == ".venv/bin/runner"
