@@ -26,7 +26,8 @@ class Channel:
     def send(self, data: bytes, deadline: float) -> None:
         try:
             self._wait_until(deadline)
-            self._connection.sendall(data)
+            with suppress(ConnectionError):  # The kernel is gone, and reading its reply will tell why.
+                self._connection.sendall(data)
         except OSError as error:
             raise self._lost(error) from None
 

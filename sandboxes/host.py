@@ -3,11 +3,11 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sandboxes.protocol import WORKSPACE, Engine, Mount, SandboxError, Spec
+from sandboxes.protocol import WORKSPACE, Engine, Mount, SandboxError, Spec, Tell
 
 UNPRIVILEGED = (64000, 64000)
 """Who sandboxes run as when root starts them. Not `nobody`, whose files other services share."""
@@ -31,7 +31,7 @@ def is_running(pid: int) -> bool:
 
 
 @contextmanager
-def building(name: str, tell: Callable[[str], None]) -> Iterator[None]:
+def building(name: str, tell: Tell) -> Iterator[None]:
     """A lock for all of this user's processes, whatever their cache, since they share the engine's images."""
     import filelock
 

@@ -12,6 +12,8 @@ DEPENDENCIES = "/deps"
 """The folder that a layer keeps on every engine. Each sandbox has its own writable view of it."""
 
 EngineName = Literal["docker", "bubblewrap"]
+Tell = Callable[[str], None]
+"""Passes a line of progress on to the user."""
 HostFunction = Callable[..., Any]
 """Runs on the host when sandboxed code asks. Its keyword arguments are untrusted JSON; it returns JSON."""
 
@@ -36,6 +38,8 @@ class Resources:
     memory: int = 4 * 2**30
     cpus: float = 4
     processes: int = 1024
+    disk: int = 20 * 2**30
+    """For all that it writes, in its mounts or its root. Beyond this it ends."""
     file_size: int = 16 * 2**30
     seconds: float = 24 * 3600
     """The sandbox ends itself after this long, whatever became of the host."""
@@ -164,12 +168,10 @@ class Engine(Protocol):
     def host_network(self) -> bool:
         """`Spec.network` gives the host's own network, its localhost included, rather than a bridge."""
 
-    def system(self, system: System, tell: Callable[[str], None]) -> str:
+    def system(self, system: System, tell: Tell) -> str:
         """The root for these programs, fetched or built once."""
 
-    def layer(
-        self, key: str, spec: Spec, build: Callable[[Sandbox], None], tell: Callable[[str], None]
-    ) -> str:
+    def layer(self, key: str, spec: Spec, build: Callable[[Sandbox], None], tell: Tell) -> str:
         """The root that `build` leaves when run on `spec`. It is built once per key, even by concurrent
         processes, and holds nothing of the spec's variables or mounts. If `build` raises, nothing is kept."""
 

@@ -34,13 +34,12 @@ class Session:
 
     def boot(self, spec: Spec, unenforced: Mapping[str, int]) -> None:
         """The variables travel here, so they are in no command line, container config or image."""
-        limits = (spec.resources.seconds, spec.resources.file_size, dict(unenforced))
+        limits = (spec.resources.seconds, spec.resources.disk, spec.resources.file_size, dict(unenforced))
         arguments = (WORKSPACE, dict(spec.env), spec.path, *limits, _sources("frames", "imports", "worker"))
-        supervisor = _sources("frames", "processes", "limits", "actions", "supervisor")
+        supervisor = _sources("frames", "processes", "disk", "limits", "actions", "supervisor")
         with self._turn():
             deadline = time.monotonic() + 2 * PATIENCE
-            with suppress(SandboxError):  # If it never started, reading tells why.
-                self._channel.send(frames.portable((supervisor, arguments)), deadline)
+            self._channel.send(frames.portable((supervisor, arguments)), deadline)
             self._finish(*self._channel.receive(_NOTES, deadline))
 
     def run(

@@ -48,7 +48,7 @@ def sandbox_spec(plan: Plan, root: str, settings: Settings) -> Spec:
 
 
 def resources(settings: Settings) -> Resources:
-    return Resources(int(settings.memory), settings.cpus, settings.processes)
+    return Resources(int(settings.memory), settings.cpus, settings.processes, int(settings.disk))
 
 
 def _copies(programs: Sequence[Path]) -> Path:

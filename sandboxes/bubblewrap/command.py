@@ -13,15 +13,8 @@ from sandboxes.protocol import Mount, SandboxError
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _PROGRAMS = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store")
 _SETTINGS = (
-    *(
-        "alternatives",
-        "ld.so.cache",
-        "ld.so.conf",
-        "ld.so.conf.d",
-        "localtime",
-        "os-release",
-        "debian_version",
-    ),
+    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d"),
+    *("localtime", "os-release", "debian_version"),
     *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted", "crypto-policies"),
     *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "mime.types", "protocols", "services"),
     *("fonts", "terminfo", "php", "python3*", "java*"),
@@ -43,8 +36,8 @@ class Launch:
     """Lay the scratch folder's `upper` over its `lower` to get `root`."""
 
 
-def command(launch: Launch, owner: tuple[int, int] | None, nesting_switch: bool) -> list[str]:
-    """`nesting_switch` says that this bubblewrap can forbid further user namespaces."""
+def command(launch: Launch, owner: tuple[int, int] | None, seccomp: int) -> list[str]:
+    """`seccomp` is an inherited descriptor that holds the filter."""
     mounts = (Mount(launch.scratch / "root", "/", writable=True), *launch.mounts)
     words = []
     if launch.overlay:
@@ -59,7 +52,7 @@ def command(launch: Launch, owner: tuple[int, int] | None, nesting_switch: bool)
     uid, gid = owner or (os.getuid(), os.getgid())
     words += [program("bwrap"), "--unshare-all", "--unshare-user", "--uid", str(uid), "--gid", str(gid)]
     words += ["--cap-drop", "ALL", "--as-pid-1", "--hostname", HOSTNAME, "--chdir", "/"]
-    words += ["--disable-userns"] * nesting_switch + ["--share-net"] * launch.network
+    words += ["--seccomp", str(seccomp)] + ["--share-net"] * launch.network
     root, *others = mounts
     words += [*_bind(root), *_system(), "--proc", "/proc", "--dev", "/dev"]
     for name in _NETWORK_SETTINGS if launch.network else ():

@@ -14,9 +14,10 @@ from pathlib import Path
 from sandboxes.bubblewrap import folders
 from sandboxes.bubblewrap.command import PATH, Launch, command, program
 from sandboxes.bubblewrap.roots import Root, Roots
+from sandboxes.bubblewrap.seccomp import seccomp_filter
 from sandboxes.channel import PlainChannel
 from sandboxes.host import HOST_NETWORK, KEPT, UNPRIVILEGED, building, digest, is_running, mount_troubles
-from sandboxes.protocol import EngineName, Health, Mount, Resources, Sandbox, SandboxError, Spec, System
+from sandboxes.protocol import EngineName, Health, Mount, Resources, Sandbox, SandboxError, Spec, System, Tell
 from sandboxes.session import KERNEL_ARGUMENTS, Session
 
 _USE_DOCKER = "bubblewrap has no images, so it cannot run {}. Start Docker and use `--sandbox docker`."
@@ -34,8 +35,6 @@ class Bubblewrap:
         self._cache, self._roots = cache, Roots(cache / "roots")
         self._scratches = cache / "scratch"
         self._scratches.mkdir(mode=0o700, exist_ok=True)
-        self._version = subprocess.check_output([program("bwrap"), "--version"], text=True).strip()
-        self._nesting_switch = tuple(map(int, self._version.split()[-1].split(".")[:2])) >= (0, 8)
         self._overlay = self._trouble(overlay=True) is None
         if not self._overlay and (trouble := self._trouble(overlay=False)):
             raise SandboxError(
@@ -43,7 +42,7 @@ class Bubblewrap:
                 "allow them (on Ubuntu, with an AppArmor profile for bwrap), or use Docker."
             )
 
-    def system(self, system: System, tell: Callable[[str], None]) -> str:
+    def system(self, system: System, tell: Tell) -> str:
         if system.image:
             raise SandboxError(_USE_DOCKER.format(f"the image {system.image}"))
         if own := [recipe for recipe in system.recipes if not recipe.takes_base]:
@@ -60,9 +59,7 @@ class Bubblewrap:
         name = f"system-{digest(stamps, _release())}"
         return self._once(name, prefixes, lambda _: None, tell)
 
-    def layer(
-        self, key: str, spec: Spec, build: Callable[[Sandbox], None], tell: Callable[[str], None]
-    ) -> str:
+    def layer(self, key: str, spec: Spec, build: Callable[[Sandbox], None], tell: Tell) -> str:
         def fill(files: Path) -> None:
             if spec.network:
                 tell(HOST_NETWORK.format("bubblewrap has no bridge"))
@@ -90,7 +87,8 @@ class Bubblewrap:
     def health(self, resources: Resources, root: str | None = None) -> Health:
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         views = "overlays" if self._overlay else "copies"
-        summary = f"{self._version}, dependencies as {views}, {os.cpu_count()} CPUs, {memory / 2**30:.1f} GB"
+        version = subprocess.check_output([program("bwrap"), "--version"], text=True).strip()
+        summary = f"{version}, dependencies as {views}, {os.cpu_count()} CPUs, {memory / 2**30:.1f} GB"
         troubles = mount_troubles(self, self._cache, root) if root else []
         if memory < resources.memory:
             troubles.append(
@@ -117,9 +115,7 @@ class Bubblewrap:
                 dropped += 1
         return dropped
 
-    def _once(
-        self, name: str, prefixes: tuple[Path, ...], fill: Callable[[Path], None], tell: Callable[[str], None]
-    ) -> str:
+    def _once(self, name: str, prefixes: tuple[Path, ...], fill: Callable[[Path], None], tell: Tell) -> str:
         if not self._roots.find(name):
             with building(str(self._roots.folder / name), tell), self._scratch() as scratch:
                 if not self._roots.find(name):
@@ -155,15 +151,7 @@ class Bubblewrap:
             ours, theirs = socket.socketpair()
             stack.enter_context(ours)
             with theirs, (scratch / "errors").open("wb") as errors:
-                process = subprocess.Popen(
-                    command(launch, self.owner, self._nesting_switch),
-                    cwd=scratch,
-                    env={"PATH": path},
-                    stdin=theirs.fileno(),
-                    stdout=theirs.fileno(),
-                    stderr=errors,
-                    start_new_session=True,  # Away from the user's terminal, and a group that can be killed.
-                )
+                process = self._spawn(launch, path, theirs.fileno(), errors.fileno())
             stack.callback(process.wait)
             session = Session(PlainChannel(ours, scratch / "errors"), lambda: _kill(process))
             stack.callback(session.close)
@@ -188,9 +176,23 @@ class Bubblewrap:
         with self._scratch() as scratch:
             launch = Launch(scratch, (), ("/bin/sh", "-c", ":"), overlay=overlay)
             self._lay_out(launch, scratch / "empty")
-            words = command(launch, self.owner, self._nesting_switch)
-            done = subprocess.run(words, cwd=scratch, env={"PATH": PATH}, capture_output=True, text=True)
-        return done.stderr.strip() if done.returncode else None
+            with self._spawn(launch, PATH, subprocess.DEVNULL, subprocess.PIPE) as process:
+                errors = process.communicate()[1]
+        return errors.decode(errors="replace").strip() if process.returncode else None
+
+    def _spawn(self, launch: Launch, path: str, channel: int, errors: int) -> subprocess.Popen[bytes]:
+        (launch.scratch / "seccomp").write_bytes(seccomp_filter())
+        with (launch.scratch / "seccomp").open("rb") as seccomp:
+            return subprocess.Popen(
+                command(launch, self.owner, seccomp.fileno()),
+                cwd=launch.scratch,
+                env={"PATH": path},
+                stdin=channel,
+                stdout=channel,
+                stderr=errors,
+                pass_fds=[seccomp.fileno()],
+                start_new_session=True,  # Away from the user's terminal, and a group that can be killed.
+            )
 
 
 def _python(root: Root) -> str:

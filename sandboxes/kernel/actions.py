@@ -39,7 +39,7 @@ class Watch:
         self.timed_out = False
         self.excess = ""
         self._next_patrol = time.monotonic() + _PATROL
-        limits.begin()
+        limits.disk.begin()
 
     def pause(self, readable: "tuple[int, ...]" = (), writable: "tuple[int, ...]" = ()) -> bool:
         """Wait for something to happen. False when the request must stop."""
@@ -60,7 +60,7 @@ class Watch:
         return True
 
     def outcome(self, status: int, restarted: bool = False) -> bytes:
-        self._limits.begin()
+        self._limits.disk.begin()
         note = f"\n[Stopped: {self.excess}.]\n" if self.excess else ""
         return OUTCOME.pack(status, self.timed_out, restarted) + self._output.text() + note.encode()
 

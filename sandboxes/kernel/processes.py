@@ -160,7 +160,7 @@ def _oldest_ancestor(pid: int, parents: "dict[int, int]") -> int:
 def _send(pid: int, number: int) -> bool:
     try:
         os.kill(pid, number)
-    except (ProcessLookupError, PermissionError):  # It has ended, or it is a service's.
+    except (ProcessLookupError, PermissionError):  # It has ended, or it is another user's.
         return False
     return True
 

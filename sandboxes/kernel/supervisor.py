@@ -5,6 +5,7 @@ import os
 import stat
 
 from sandboxes.kernel.actions import FROM_HOST, TO_HOST, Interpreter, run, shell
+from sandboxes.kernel.disk import Disk
 from sandboxes.kernel.frames import DONE, FAILED, SCREEN, frame, receive, send
 from sandboxes.kernel.limits import Limits, shield
 from sandboxes.kernel.processes import Processes, alive
@@ -105,6 +106,7 @@ def main(
     env: "dict[str, str]",
     path: "tuple[str, ...]",
     seconds: float,
+    disk: int,
     file_size: int,
     unenforced: "dict[str, int]",
     worker: "list[tuple[str, str]]",
@@ -115,7 +117,7 @@ def main(
     os.umask(0o022)
     os.chdir(workspace)
     processes = Processes(seconds)
-    limits = Limits(workspace, file_size, unenforced)
+    limits = Limits(Disk(workspace, disk), file_size, unenforced)
     supervisor = Supervisor(processes, _environment(env, path), limits, worker)
     send(TO_HOST, frame(DONE))
     request = ""

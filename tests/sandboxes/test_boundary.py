@@ -41,7 +41,7 @@ def test_it_is_an_unprivileged_user_with_a_name_and_a_home(engine, sandbox):
     assert done.ok
     status = dict(line.split(":\t") for line in done.text.splitlines()[1:] if ":\t" in line)
     assert {int(status[name], 16) for name in ("CapEff", "CapPrm", "CapBnd")} == {0}
-    assert status["NoNewPrivs"] == "1"
+    assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
     nests = sandbox.run("unshare --user true", timeout=60).ok
     assert not nests or "Podman" in engine.health(Resources()).summary  # Its seccomp profile allows that.
 
@@ -100,6 +100,23 @@ def test_a_file_has_a_largest_size(engine, root):
     with engine.start(Spec(root, resources=Resources(file_size=2**20))) as sandbox:
         assert not sandbox.run("yes >big", timeout=60).ok
         assert sandbox.run("stat -c %s big", timeout=60).text == f"{2**20}\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "for folder in . ~ /var/tmp /deps; do fallocate -l 20M $folder/big; done",
+        "exec 3>/tmp/big; rm /tmp/big; fallocate -l 80M /dev/fd/3",
+        "mkdir /tmp/shut; exec 3>/tmp/shut/big; chmod 0 /tmp/shut; fallocate -l 2G /dev/fd/3",
+    ],
+    ids=["spread", "deleted", "hidden"],
+)
+def test_a_sandbox_that_writes_more_than_its_allowance_ends(engine, root, workspace, command):
+    with engine.start(Spec(root, (workspace,), resources=Resources(disk=64 * 2**20))) as sandbox:
+        for _ in range(2):  # What it gives back, and what others write, is not counted.
+            assert sandbox.run("fallocate -l 40M /tmp/a; sleep 0.15; rm /tmp/a", timeout=60).ok
+        with pytest.raises(SandboxError, match="allows 64 MiB"):
+            sandbox.run(f"{command}; sleep 30", timeout=60)
 
 
 def test_processes_are_dead_once_the_context_is_left(engine, root, workspace, locked, eventually):

@@ -40,6 +40,19 @@ def test_a_prefix_is_shown_read_only_and_its_neighbours_are_not(engine, tmp_path
         )
 
 
+def test_seccomp_leaves_threads_and_takes_away_what_docker_does(engine):
+    code = """
+import ctypes, errno, platform, socket, threading
+threading.Thread(target=socket.if_nameindex).start()
+libc, arm = ctypes.CDLL(None, use_errno=True), platform.machine() == "aarch64"
+for call, *arguments in [(425, 0, 0), (219 if arm else 250, -1), (198 if arm else 41, socket.AF_ALG, 0, 0)]:
+    libc.syscall(call, *arguments)
+    print(errno.errorcode[ctypes.get_errno()])
+"""
+    with engine.start(Spec(engine.system(System(), print))) as sandbox:
+        assert sandbox.python(code, timeout=60).text.split() == ["ENOSYS", "ENOSYS", "EPERM"]
+
+
 def test_the_users_home_is_no_prefix(engine):
     with pytest.raises(SandboxError, match="your own files"):
         engine.system(System(prefixes=(Path.home(),)), print)
@@ -76,11 +89,6 @@ def test_it_is_chosen_only_when_docker_does_not_answer(cache, request):
 
 
 def test_with_neither_the_error_says_how_to_get_one(no_docker, tmp_path, monkeypatch):
-    failing(
-        "bwrap",
-        tmp_path,
-        monkeypatch,
-        "[ $1 = --version ] && exec echo bubblewrap 0.8.0; echo denied >&2; exit 1",
-    )
+    failing("bwrap", tmp_path, monkeypatch, "echo denied >&2; exit 1")
     with pytest.raises(SandboxError, match=r"(?s)install Docker.*user namespaces"):
         choose_engine(None, tmp_path / "cache")
