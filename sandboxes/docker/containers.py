@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from docker.errors import APIError, DockerException
+from docker.types import LogConfig
+from docker.utils import parse_repository_tag
 
 from sandboxes.channel import MultiplexedChannel
 from sandboxes.docker.daemon import Daemon, explained
@@ -21,7 +23,8 @@ CACHE_LABEL, PID_LABEL = "runner.cache", "runner.pid"
 _PYTHON = "/.sandbox/python"
 _ROOT_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID"]
 """What a package manager, or a database's entry point, needs of root."""
-_SERVICE_SECONDS = 120
+_OUTPUT = {"stdout": 1, "stderr": 1, "stream": 1}
+_WAIT_SECONDS = 120
 
 
 class Containers:
@@ -43,21 +46,39 @@ class Containers:
                 container = self._create(spec, as_root)
                 try:
                     # Attached first: the engine closes the kernel's input when this client is gone.
-                    streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+                    streams = _OUTPUT | {"stdin": 1}
                     connection = stack.enter_context(_socket_of(self._api.attach_socket(container, streams)))
                     self._api.start(container)
                 except BaseException:
                     self.remove(container)
                     raise
             session = Session(MultiplexedChannel(connection), lambda: self.remove(container))
-            if spec.services:  # Podman does not remove by itself a container that others have joined.
-                stack.callback(self.remove, container)
             services = stack.enter_context(ExitStack())
             stack.callback(session.close)
             session.boot(spec, self._unenforced(spec.resources))
-            for service in spec.services:
-                services.enter_context(self._service(service, container, spec))
+            if spec.services:
+                services.enter_context(self._services(spec, container))
             yield container, session
+
+    def alter(self, image: str, command: list[str], tag: str) -> None:
+        """Keep what a command of root's makes of an image, offline and within a sandbox's limits."""
+        host_config = self._host_config(Resources(), network_mode="none", cap_add=_ROOT_CAPABILITIES)
+        with explained("run a command"), ExitStack() as stack:
+            container = self._api.create_container(
+                image, command, entrypoint=[""], user="0:0", host_config=host_config, **self._common()
+            )["Id"]
+            stack.callback(self.remove, container)
+            with _socket_of(self._api.attach_socket(container, _OUTPUT)) as output:
+                self._api.start(container)
+                log = MultiplexedChannel(output).remainder(time.monotonic() + _WAIT_SECONDS)
+            if self._api.wait(container, timeout=_WAIT_SECONDS)["StatusCode"]:
+                raise SandboxError(log.strip())
+            # Unlike a layer, it belongs to no one cache.
+            self.commit(container, tag, f"LABEL {CACHE_LABEL}=shared", 'CMD ["/bin/sh"]')
+
+    def commit(self, container: str, tag: str, *changes: str) -> None:
+        with explained("keep an image"), self._daemon.patient() as api:
+            api.commit(container, *parse_repository_tag(tag), changes=list(changes))
 
     def remove(self, container: str) -> None:
         with suppress(DockerException, OSError):  # It is gone already, or the engine is.
@@ -76,7 +97,6 @@ class Containers:
             network_mode=self._daemon.network if spec.network else "none",
             cap_add=_ROOT_CAPABILITIES if as_root else None,
             auto_remove=True,
-            log_config={"type": "none"},
             init=False,
         )
         created = self._api.create_container(
@@ -94,29 +114,42 @@ class Containers:
         return str(created["Id"])
 
     @contextmanager
-    def _service(self, service: Service, sandbox: str, spec: Spec) -> Iterator[None]:
-        """In the sandbox's process namespace too, so that it dies with the kernel, whatever became of us."""
+    def _services(self, spec: Spec, sandbox: str) -> Iterator[None]:
+        """Their processes go under a kernel, so that they die with it, whatever became of us. That is a
+        second one, with no mounts: under the sandbox's own, root would find the worktree through /proc."""
+        with ExitStack() as stack:
+            stack.callback(self.remove, sandbox)  # Podman leaves a container that others have joined.
+            keeper, _ = stack.enter_context(self.sandbox(Spec(spec.root, resources=spec.resources)))
+            stack.callback(self.remove, keeper)
+            for service in spec.services:
+                stack.enter_context(self._service(service, spec, sandbox, keeper))
+            yield
+
+    @contextmanager
+    def _service(self, service: Service, spec: Spec, sandbox: str, keeper: str) -> Iterator[None]:
+        try:
+            command = shlex.split(service.command or "") or None
+        except ValueError as error:
+            raise SandboxError(f"The command of the service {service.name} is not valid: {error}.") from None
         host_config = self._host_config(
             spec.resources,
             binds=self._binds(() if spec.network else (self._hosts,)),
             network_mode=f"container:{sandbox}",
-            pid_mode=f"container:{sandbox}",
+            pid_mode=f"container:{keeper}",
             cap_add=[*_ROOT_CAPABILITIES, "NET_BIND_SERVICE"],
             auto_remove=True,
-            log_config={"type": "none"},
         )
         doing = f"start the service {service.name}"
         with explained(doing):
             container = self._api.create_container(
                 service.image,
-                command=shlex.split(service.command) if service.command else None,
+                command=command,
                 environment=dict(service.env),
                 host_config=host_config,
                 **self._common(),
             )["Id"]
         try:
-            streams = {"stdout": 1, "stderr": 1, "stream": 1}
-            with explained(doing), _socket_of(self._api.attach_socket(container, streams)) as log:
+            with explained(doing), _socket_of(self._api.attach_socket(container, _OUTPUT)) as log:
                 self._api.start(container)
                 self._await(service, container, log)
             yield
@@ -124,8 +157,8 @@ class Containers:
             self.remove(container)
 
     def _await(self, service: Service, container: str, log: socket.socket) -> None:
-        deadline = time.monotonic() + _SERVICE_SECONDS
-        trouble = f"was not ready after {_SERVICE_SECONDS} seconds"
+        deadline = time.monotonic() + _WAIT_SECONDS
+        trouble = f"was not ready after {_WAIT_SECONDS} seconds"
         try:
             while time.monotonic() < deadline:
                 if self._succeeds(container, service.ready, deadline):
@@ -169,6 +202,7 @@ class Containers:
             security_opt=["no-new-privileges"],
             shm_size=resources.memory // 4,
             runtime=self._runtime,
+            log_config=LogConfig(type="none"),
             **settings,
         )
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import docker
 from docker.constants import MINIMUM_DOCKER_API_VERSION
+from docker.credentials import StoreError
 from docker.errors import APIError, DockerException, NotFound
 from urllib3.exceptions import HTTPError
 
@@ -17,7 +18,7 @@ from sandboxes.host import UNPRIVILEGED
 from sandboxes.protocol import SandboxError
 
 _USUAL_SOCKET = "/var/run/docker.sock"
-_PROBE_SECONDS, _CALL_SECONDS, _BUILD_SECONDS = 30, 120, 3600
+_PROBE_SECONDS, _CALL_SECONDS, BUILD_SECONDS = 30, 120, 3600
 
 
 class Daemon:
@@ -63,9 +64,14 @@ class Daemon:
             self._network = "bridge" if bridged else "host"
         return self._network
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that lead a client to this engine."""
+        return os.environ | ({"DOCKER_HOST": self._address} if self._address.startswith("unix://") else {})
+
     def patient(self) -> "closing[docker.APIClient]":
         """A client for calls that move whole images."""
-        return closing(self._connect(self._version, _BUILD_SECONDS))
+        return closing(self._connect(self._version, BUILD_SECONDS))
 
     def image(self, name: str) -> dict[str, Any] | None:
         """What the engine says of it, if it has it."""
@@ -79,8 +85,7 @@ class Daemon:
         return (self.image(name) or {}).get("Id")
 
     def _connect(self, version: str | None, timeout: int) -> docker.APIClient:
-        local = {"DOCKER_HOST": self._address} if self._address.startswith("unix://") else {}
-        api = docker.from_env(version=version, timeout=timeout, environment=os.environ | local).api
+        api = docker.from_env(version=version, timeout=timeout, environment=self.environment).api
         api.trust_env = False  # A proxy is for the internet, and looking for one slows every call.
         return api
 
@@ -89,7 +94,7 @@ class Daemon:
 def explained(doing: str) -> Iterator[None]:
     try:
         yield
-    except (DockerException, OSError, HTTPError) as error:  # The last is from a stream that was cut.
+    except (DockerException, StoreError, OSError, HTTPError) as error:  # The last: a stream was cut.
         raise SandboxError(f"Docker could not {doing}: {cause(error)}") from None
 
 
@@ -99,6 +104,12 @@ def cause(error: BaseException) -> str:
     while deeper := error.__cause__ or error.__context__:
         error = deeper
     return getattr(error, "strerror", None) or str(error)
+
+
+def failure_in(event: dict[str, Any]) -> str | None:
+    """What went wrong, if this event of a pull or a build says so. The API has deprecated `error`."""
+    message: str | None = (event.get("errorDetail") or {}).get("message") or event.get("error")
+    return message
 
 
 def _address() -> str:

@@ -3,15 +3,14 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Callable
 from pathlib import Path
 
-from sandboxes.protocol import SandboxError
+from sandboxes.protocol import SandboxError, Tell
 
 PACKAGES = "python3,python3-venv,git,ca-certificates"
 
 
-def write_root(suite: str, archive: Path, tell: Callable[[str], None]) -> None:
+def write_root(suite: str, archive: Path, tell: Tell) -> None:
     """apt runs on the host, so the host's CA bundle and proxy serve, and neither is left in the archive."""
     if not shutil.which("mmdebstrap"):
         if os.getuid() != 0 or not Path("/etc/debian_version").exists():

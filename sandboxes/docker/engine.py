@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from docker.errors import APIError
-from docker.utils import parse_repository_tag
 
 from sandboxes.docker.containers import CACHE_LABEL, PID_LABEL, Containers
 from sandboxes.docker.daemon import Daemon, explained
@@ -23,6 +22,7 @@ from sandboxes.protocol import (
     SandboxError,
     Spec,
     System,
+    Tell,
 )
 
 _EMPTIED = ("/tmp", "/var/tmp", WORKSPACE)
@@ -39,27 +39,24 @@ class Docker:
         if runtime and runtime not in (known := self._daemon.info.get("Runtimes") or {}):
             raise SandboxError(f"The Docker engine has no runtime {runtime}. It has {', '.join(known)}.")
         cache.mkdir(parents=True, exist_ok=True)
-        self._images = Images(self._daemon, cache)
         self._containers = Containers(self._daemon, cache, runtime)
+        self._images = Images(self._daemon, self._containers, cache)
 
     @property
     def host_network(self) -> bool:
         return self._daemon.network == "host"
 
-    def system(self, system: System, tell: Callable[[str], None]) -> str:
+    def system(self, system: System, tell: Tell) -> str:
         return self._images.system(system, tell)
 
-    def layer(
-        self, key: str, spec: Spec, build: Callable[[Sandbox], None], tell: Callable[[str], None]
-    ) -> str:
+    def layer(self, key: str, spec: Spec, build: Callable[[Sandbox], None], tell: Tell) -> str:
         def commit(tag: str) -> None:
             if spec.network and self.host_network:
                 tell(HOST_NETWORK.format("the engine has no bridge"))
             with self._workshop(spec) as (container, sandbox):
                 build(sandbox)
                 _chore(sandbox, self._tidying(spec))
-                with explained("keep a layer"), self._daemon.patient() as api:
-                    api.commit(container, *parse_repository_tag(tag))
+                self._containers.commit(container, tag)
 
         return self._images.once(self._tag(key), commit, tell)
 

@@ -1,52 +1,44 @@
 """Images, named by what went into them, so that any cache finds them again."""
 
-import hashlib
-import os
 import re
 import tempfile
-from collections import deque
 from collections.abc import Callable
-from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from docker.errors import APIError
-from docker.utils import exclude_paths, parse_repository_tag, tar
+from docker.utils import parse_repository_tag
 
 from sandboxes.docker import debian
-from sandboxes.docker.daemon import Daemon, cause, explained
+from sandboxes.docker.builders import build_ours, build_theirs, fingerprint
+from sandboxes.docker.containers import Containers
+from sandboxes.docker.daemon import Daemon, cause, explained, failure_in
 from sandboxes.host import HOST_NETWORK, building, digest
-from sandboxes.protocol import Recipe, SandboxError, System
+from sandboxes.protocol import Recipe, SandboxError, System, Tell
 
-Tell = Callable[[str], None]
-_FITTING = Path(__file__).parent / "fitting"
-_DOCKERFILE = ".runner.Dockerfile"
-_PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
-"""The engine keeps build arguments of these names out of an image and its history."""
 _REGISTRY_REFUSAL = re.compile("manifest unknown|matching manifest|: not found|access denied|toomanyreq")
 
 
 class Images:
-    def __init__(self, daemon: Daemon, cache: Path) -> None:
-        self._daemon, self._cache = daemon, cache
+    def __init__(self, daemon: Daemon, containers: Containers, cache: Path) -> None:
+        self._daemon, self._containers, self._cache = daemon, containers, cache
 
     def system(self, system: System, tell: Tell) -> str:
         image = self.pull(system.image, tell) if system.image else None
-        steps = [_fingerprint(recipe) for recipe in system.recipes]
+        steps = [fingerprint(recipe) for recipe in system.recipes]
         start = image or (system.base, system.debian, debian.PACKAGES)
-        fitting = _fingerprint(Recipe(_FITTING / "Dockerfile", _FITTING))
 
         def build(tag: str) -> None:
-            base = system.image
-            if not base and (not system.recipes or system.recipes[0].takes_base):
-                base = self._base(system, tell)
+            names_its_base = system.recipes and not system.recipes[0].takes_base
+            base = system.image or ("" if names_its_base else self._base(system, tell))
             for count, recipe in enumerate(system.recipes, 1):
                 step = f"runner-step:{digest(start, steps[:count])}"
-                self.once(step, lambda tag: self._build(recipe, base, tag, tell), tell)  # noqa: B023
+                self.once(step, partial(self._build, recipe, base, tell=tell), tell)
                 base = step
-            assert base
             self._fit(base, tag)
 
-        return self.once(f"runner-system:{digest(start, steps, fitting, self._daemon.user)}", build, tell)
+        name = digest(start, steps, _fitting(), self._daemon.user)
+        return self.once(f"runner-system:{name}", build, tell)
 
     def once(self, tag: str, build: Callable[[str], None], tell: Tell) -> str:
         """The id of the image with this tag, which `build` makes if nobody has."""
@@ -74,8 +66,8 @@ class Images:
         """Why it failed, if it did."""
         with explained(f"pull {name}"), self._daemon.patient() as api:
             try:
-                events = api.pull(name, stream=True, decode=True)
-                return next((str(event["error"]) for event in list(events) if "error" in event), None)
+                events = list(api.pull(name, stream=True, decode=True))
+                return next(filter(None, map(failure_in, events)), None)
             except APIError as error:
                 return cause(error)
 
@@ -107,79 +99,28 @@ class Images:
             path = "ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
             api.import_image_from_file(str(archive), *parse_repository_tag(tag), changes=[path])
 
-    def _build(self, recipe: Recipe, base: str | None, tag: str, tell: Tell) -> None:
+    def _build(self, recipe: Recipe, base: str, tag: str, tell: Tell) -> None:
         tell(f"Building an image from {recipe.dockerfile.parent.name}/{recipe.dockerfile.name}.")
-        if self._daemon.network == "host":
-            tell(HOST_NETWORK.format("the engine has no bridge"))
-        proxies = {name: os.environ[name] for name in _PROXIES if name in os.environ}
-        arguments = proxies | dict(recipe.args) | ({"BASE": base} if base and recipe.takes_base else {})
         network = "host" if self._daemon.network == "host" else None
-        if log := self._run_builder(recipe, arguments, tag, network):
-            raise SandboxError(f"Building {recipe.dockerfile} failed. The log ends:\n{log}")
+        if network:
+            tell(HOST_NETWORK.format("the engine has no bridge"))
+        if recipe.takes_base:
+            build_ours(self._daemon, recipe, base, tag, network)
+        else:
+            build_theirs(self._daemon, recipe, tag, network)
 
     def _fit(self, base: str, tag: str) -> None:
         user = ((self._daemon.image(base) or {}).get("Config") or {}).get("User")
-        arguments = {
-            "BASE": base,
-            "SANDBOX_USER": "{}:{}".format(*self._daemon.user),
-            "IMAGE_USER": user or "root",
-        }
-        if log := self._run_builder(Recipe(_FITTING / "Dockerfile", _FITTING), arguments, tag, "none"):
-            ending = "\n".join(log.splitlines()[-4:])
+        script, save_profile = _fitting()
+        words = ["/bin/sh", "-c", script, "fit", *map(str, self._daemon.user), user or "root", save_profile]
+        try:
+            self._containers.alter(base, words, tag)
+        except SandboxError as error:
             raise SandboxError(
-                f"The image {base} cannot be a sandbox: it needs /bin/sh and Python 3.\n{ending}"
-            )
-
-    def _run_builder(self, recipe: Recipe, arguments: dict[str, str], tag: str, network: str | None) -> str:
-        """The end of the log if the build failed."""
-        log: deque[str] = deque(maxlen=60)
-        text = recipe.dockerfile.read_text("utf-8-sig", "replace")
-        with (
-            explained("build an image"),
-            self._daemon.patient() as api,
-            tempfile.TemporaryDirectory(dir=self._cache) as empty,
-            # Packed here, because Podman misreads how the SDK sends a Dockerfile from outside the context.
-            closing(tar(recipe.context or Path(empty), _ignored(recipe), (_DOCKERFILE, text))) as context,
-        ):
-            events = api.build(
-                fileobj=context,  # type: ignore[arg-type]
-                custom_context=True,
-                dockerfile=_DOCKERFILE,
-                tag=tag,
-                buildargs=arguments,
-                target=recipe.target,
-                network_mode=network,
-                rm=True,
-                forcerm=True,
-                decode=True,
-                use_config_proxy=False,
-            )
-            failed = False
-            for event in events:
-                failed = failed or "error" in event
-                log.append(str(event.get("stream") or event.get("error") or "")[-2000:])
-        return re.sub(r"\x1b\[[0-9;]*m", "", "".join(log))[-3000:] if failed else ""
+                f"The image {base} could not be made a sandbox, which needs /bin/sh and Python 3.\n{error}"
+            ) from None
 
 
-def _ignored(recipe: Recipe) -> list[str]:
-    if not recipe.context or not (recipe.context / ".dockerignore").is_file():
-        return []
-    lines = (recipe.context / ".dockerignore").read_text("utf-8-sig", "replace").splitlines()
-    return [line.strip() for line in lines if line.strip() and not line.startswith("#")]
-
-
-def _fingerprint(recipe: Recipe) -> str:
-    content = hashlib.sha256()
-    try:
-        content.update(recipe.dockerfile.read_bytes())
-        if context := recipe.context:
-            for name in sorted(exclude_paths(str(context), _ignored(recipe))):
-                path = context / name
-                if path.is_symlink():
-                    content.update(repr((name, path.readlink())).encode())
-                elif path.is_file():
-                    content.update(repr((name, path.stat().st_size, path.stat().st_mode & 0o100)).encode())
-                    content.update(path.read_bytes())
-    except OSError as error:
-        raise SandboxError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    return digest(content.hexdigest(), sorted(recipe.args.items()), recipe.target)
+def _fitting() -> list[str]:
+    folder = Path(__file__).parent / "fitting"
+    return [(folder / name).read_text("utf-8") for name in ("fit.sh", "profile.py")]

@@ -1,6 +1,9 @@
 """The user's own image, Dockerfile and devcontainer, and services."""
 
+from contextlib import closing
+
 import pytest
+from docker import from_env
 
 from runner.environment.own_system import own_system
 from runner.environment.plan import detect
@@ -31,7 +34,9 @@ def docker():
 @pytest.fixture
 def python_image(bench, docker):
     repo = bench({})
-    return docker.system(system(detect(repo.tree, Settings()), repo.store, repo.tree), print)
+    image = docker.system(system(detect(repo.tree, Settings()), repo.store, repo.tree), print)
+    with closing(from_env()) as client:  # BuildKit takes a name, and no id.
+        return client.images.get(image).tags[0]
 
 
 def test_only_the_safe_part_of_a_devcontainer_is_used(bench):

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import docker
 import pytest
 
+from sandboxes.docker.containers import PID_LABEL
 from sandboxes.engines import choose_engine
 from sandboxes.protocol import Recipe, SandboxError, Service, Spec, System
 
@@ -22,6 +23,7 @@ RUN mkdir -p /opt/env /root/tools && chmod 700 /root \\
  && printf 'echo noise; export PATH=~/tools:$PATH FROM_PROFILE=yes\\n' >>/root/.bashrc
 ENV PATH=/opt/env:$PATH
 ENTRYPOINT ["false"]
+ONBUILD COPY absent /
 """
 
 
@@ -62,6 +64,17 @@ def registry():
         server.shutdown()
 
 
+@pytest.fixture
+def dockerfile(api, root, tmp_path):
+    """A repo's own, on a name, since BuildKit takes no image id."""
+
+    def write(steps):
+        (tmp_path / "Dockerfile").write_text(f"FROM {api.inspect_image(root)['RepoTags'][0]}\n{steps}\n")
+        return System(recipes=(Recipe(tmp_path / "Dockerfile", tmp_path),))
+
+    return write
+
+
 def recipe(folder, steps):
     (folder / "Dockerfile").write_text(f"ARG BASE\nFROM $BASE\n{steps}")
     return System(recipes=(Recipe(folder / "Dockerfile"),))
@@ -91,17 +104,36 @@ def test_a_failed_recipe_gives_the_end_of_its_log(engine, tmp_path):
         engine.system(recipe(tmp_path, "RUN echo the cause is $((6 * 7)); exit 1"), print)
 
 
-def test_the_users_dockerfile_is_built_again_when_its_context_changes(engine, root, tmp_path):
-    (tmp_path / "Dockerfile").write_text(f"FROM {root}\nCOPY file /file")
-    system = System(recipes=(Recipe(tmp_path / "Dockerfile", tmp_path),))
+def test_the_users_dockerfile_is_built_again_when_its_context_changes(engine, dockerfile, tmp_path):
+    system = dockerfile("COPY file /file")
     for content in (b"one", b"two"):
         (tmp_path / "file").write_bytes(content)
         with engine.start(Spec(engine.system(system, print))) as sandbox:
             assert sandbox.read("/file", limit=9) == content
 
 
+@pytest.mark.parametrize("step", ["RUN <<EOF\necho ran; exit 7\nEOF", "RUN --mount=type=tmpfs,dst=/a exit 7"])
+def test_buildkit_syntax_runs_or_is_refused_by_name(engine, dockerfile, step):
+    with pytest.raises(SandboxError, match=r"exit (code:|status) 7|needs `docker buildx`"):
+        engine.system(dockerfile(step), print)
+
+
+def test_the_users_dockerfile_is_not_told_the_proxys_password(engine, dockerfile, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://me:hunter@2@127.0.0.1:9")
+    monkeypatch.setenv("ftp_proxy", "me:hunter2@127.0.0.1:9")
+    with pytest.raises(SandboxError, match=r"got http://127\.0\.0\.1:9 127\.0\.0\.1:9"):
+        engine.system(dockerfile("RUN echo got $https_proxy $FTP_PROXY; exit 1"), print)
+
+
+def test_our_recipes_need_no_credential_helper(engine, tmp_path, monkeypatch):
+    (tmp_path / "config.json").write_text('{"credsStore": "uninstalled"}')
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    with pytest.raises(SandboxError, match="it ran 42"):
+        engine.system(recipe(tmp_path, "RUN echo it ran $((6 * 7)); exit 1"), print)
+
+
 def test_a_wrong_image_name_gives_the_cause(engine, registry):
-    with pytest.raises(SandboxError, match=r"(?s)/wrong.*manifest unknown"):
+    with pytest.raises(SandboxError, match=r"(?s)/wrong.*(manifest unknown|failed to resolve)"):
         engine.system(System(image=f"{registry}/wrong"), print)
     with pytest.raises(SandboxError, match="Not A Name"):
         engine.system(System(image="Not A Name"), print)
@@ -134,6 +166,33 @@ def test_a_service_answers_on_localhost_and_dies_with_its_sandbox(engine, root, 
         assert sandbox.python(code, timeout=60).text == "b'served\\n'\n"
         assert running()
     eventually(lambda: not running())
+
+
+def test_a_service_is_outside_its_sandboxs_process_namespace(engine, root, workspace):
+    service = Service("idle", root, "true", "sleep 906")
+    with engine.start(Spec(root, (workspace,), services=(service,))) as sandbox:
+        names = sandbox.run("cat /proc/[0-9]*/comm", timeout=60).text.split()
+    assert "python" in names
+    assert "sleep" not in names
+
+
+def test_a_service_dies_with_its_host(root, cache, api, eventually):
+    code = """
+import os, sys
+from pathlib import Path
+from sandboxes.engines import choose_engine
+from sandboxes.protocol import Service, Spec
+spec = Spec(sys.argv[2], services=(Service("idle", sys.argv[2], "true", "sleep 900"),))
+with choose_engine("docker", Path(sys.argv[1])).start(spec): print(os.getpid(), flush=True); os._exit(0)
+"""
+    pid = int(subprocess.check_output([sys.executable, "-c", code, cache, root]))
+    eventually(lambda: not api.containers(filters={"label": f"{PID_LABEL}={pid}"}))
+
+
+def test_a_services_command_with_an_open_quote_is_an_error(engine, root):
+    spec = Spec(root, services=(Service("db", root, "true", "sh -c 'sleep"),))
+    with pytest.raises(SandboxError, match=r"service db.*quotation"), engine.start(spec):
+        pass
 
 
 def test_a_service_that_exits_gives_its_log(engine, root):

@@ -1,10 +1,11 @@
+# The last step of every system, run as its root: what an image needs to be a sandbox.
 set -eu
-uid=${SANDBOX_USER%:*} gid=${SANDBOX_USER#*:}
+uid=$1 gid=$2 image_user=$3 save_profile=$4
 
 # The image's own user may have tools in a private home, put on PATH by a profile there.
 HOME=/root
 while IFS=: read -r name _ id _ _ folder _; do
-    case ${IMAGE_USER%:*} in "$name" | "$id") HOME=$folder ;; esac
+    case ${image_user%:*} in "$name" | "$id") HOME=$folder ;; esac
 done </etc/passwd
 export HOME
 [ ! -d "$HOME" ] || chmod a+rx "$HOME"
@@ -20,8 +21,9 @@ if [ -z "$python" ]; then
     echo "The image has no Python 3.6 or later, which the sandbox itself runs on. Add python3 to it."
     exit 1
 fi
+mkdir -p /.sandbox
 ln -sf "$python" /.sandbox/python
-"$python" -I /.sandbox/profile.py "$shell"
+"$python" -I -c "$save_profile" "$shell"
 # Official images ship no bytecode, and the kernel could not write any.
 "$python" -I -c 'import ast, ctypes, json, linecache, signal, struct, traceback' || true
 
