@@ -31,7 +31,9 @@ payloads = st.binary(max_size=40) | any_calls.map(lambda call: json.dumps(call).
 outcomes = st.builds(frames.OUTCOME.pack, st.integers(-1, 255), st.booleans(), st.booleans())
 messages = st.one_of(
     st.tuples(st.just(frames.CALL), payloads),
-    st.tuples(st.just(frames.DONE), st.builds(bytes.__add__, outcomes, st.binary(min_size=KEEP // 2, max_size=KEEP))),
+    st.tuples(
+        st.just(frames.DONE), st.builds(bytes.__add__, outcomes, st.binary(min_size=KEEP // 2, max_size=KEEP))
+    ),
     st.tuples(st.sampled_from([frames.DONE, frames.FAILED, frames.SCREEN, frames.ANSWER]), payloads),
 )
 sizes = st.lists(st.integers(1, 60), min_size=1, max_size=4)
