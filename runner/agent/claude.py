@@ -47,7 +47,7 @@ class MessagesModel(AgentModel):
             return self._stream(request)
         except anthropic.APIStatusError as error:
             raise _classify(error, self._client.api_key or self._client.auth_token) from None
-        except (anthropic.APIConnectionError, httpx2.RequestError) as error:
+        except anthropic.APIConnectionError as error:
             host = self._client.base_url.netloc.decode()
             raise Unavailable(f"The connection to {host} failed: {error.__cause__ or error}.") from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:

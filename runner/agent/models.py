@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from runner.agent.limits import Clock
 from runner.errors import InputError, RunError
-from runner.record.events import Event, Usage
+from runner.record.events import Event
 from runner.settings import DEFAULT_MODEL, Settings
 from runner.text import read_text
 
@@ -36,7 +36,6 @@ _OPENAI_VARIABLES = ("OPENAI_API_KEY", "OPENAI_BASE_URL")
 @dataclass(frozen=True)
 class Answer:
     text: str
-    usage: Usage
     cost_usd: float | None
 
 
@@ -80,7 +79,7 @@ class ModelSource:
         if reply.stop_reason not in ("end_turn", "stop_sequence"):
             raise RunError(f"The model gave no whole answer: {reply.stop_reason}. {reply.detail}".strip())
         cost = None if reply.cost_usd is None else sum(each.cost_usd or 0 for each in (*replies, reply))
-        return Answer(reply.text, reply.usage or Usage(), cost)
+        return Answer(reply.text, cost)
 
 
 def choose_model(

@@ -4,7 +4,6 @@ import copy
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
 
 import anthropic
@@ -12,7 +11,7 @@ import pytest
 
 from runner.agent import retries
 from runner.agent.claude import parameters
-from runner.agent.exchange import Request, StaleHistory, Unavailable
+from runner.agent.exchange import StaleHistory
 from runner.agent.models import choose_model
 from runner.agent.stream import StreamedMessage
 from runner.agent.workbench import Submission
@@ -157,21 +156,6 @@ def test_what_waiting_cannot_mend_is_not_retried(serve, failure, said):
 def test_a_server_that_cannot_stream_serves_too(serve):
     server = serve(lambda request: request.pop("stream") and Says("Whole."))
     assert source(server).ask("Be brief.", "Hello").text == "Whole."
-
-
-def test_a_whole_message_that_breaks_off_may_be_tried_again():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["content-length"]))
-            self.wfile.write(
-                b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: 9\r\n\r\n{"
-            )
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.handle_request).start()
-        settings = Settings(endpoint=f"http://127.0.0.1:{server.server_port}")
-        with pytest.raises(Unavailable, match="connection"):
-            choose_model(settings, replay=None, solution=None).load().reply(Request("Be brief.", []))
 
 
 def test_an_empty_base_url_is_no_base_url(monkeypatch):
