@@ -54,6 +54,14 @@ def commands(plan):
         ({"test": "cd a && cd b && mocha"}, [("tests", "cd a && cd b && mocha")]),
         ({"test": "./run.sh && ./more.sh"}, [("tests", "./run.sh && ./more.sh")]),
         ({"test": "mocha && node check.js"}, [("tests", "mocha"), ("tests", "node check.js")]),
+        (
+            {"test": "x-scripts test && size-limit", "build": "rollup"},
+            [("tests", "x-scripts test"), ("tests", "rollup; size-limit"), ("build", "rollup")],
+        ),
+        (
+            {"test": "tsc && mocha && ./check"},
+            [("tests", "tsc; mocha"), ("build", "tsc"), ("tests", "tsc; ./check")],
+        ),
         ({"test": "mocha $npm_package_config_files"}, [("tests", "npm run --ignore-scripts test")]),
         ({"lint": "prettier --write . && eslint --cache --fix src"}, [("lint", "eslint src")]),
         ({"test": "npm test"}, []),

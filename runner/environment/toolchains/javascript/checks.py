@@ -105,7 +105,13 @@ def _tests(
         yield "build", "pretest", " && ".join(first)
     after = [command for at, command in others.items() if at > max(runners, default=-1)]
     if after and not any(_role(step) == "members" for step in chain):
-        yield "tests", "test", " && ".join(after)
+        # It runs apart from the runners, which may be what builds the files that it reads.
+        builds = (first or [build]) if runners else []
+        yield (
+            "tests",
+            "test",
+            "".join(f"{it}; " for it in builds if it and it not in after) + " && ".join(after),
+        )
 
 
 def _runner(step: Step, package: Manifest, installed: Mapping[str, str]) -> str:
