@@ -24,7 +24,7 @@ _PROXIES = [
     case(f"{name}_proxy") for name in ("http", "https", "ftp", "all", "no") for case in (str.lower, str.upper)
 ]
 """The engine keeps build arguments of these names out of an image and its history."""
-_LOGIN = re.compile(r"(?:^|(?<=://))[^/]*@")
+_LOGIN = re.compile(r"^(\w+://)?.*@")
 _HEREDOC = re.compile(r"""^[ \t]*(?:RUN|COPY|ADD)\s(?:.*\s)?<<-?["']?[A-Z]""", re.MULTILINE | re.IGNORECASE)
 _NO_BUILDKIT = (
     "BuildKit's syntax needs `docker buildx`, which is not installed. Install it, or build the image "
@@ -39,7 +39,7 @@ def build_ours(daemon: Daemon, recipe: Recipe, base: str, tag: str, network: str
 
 def build_theirs(daemon: Daemon, recipe: Recipe, tag: str, network: str | None) -> None:
     """A repo's Dockerfile, whose steps are not told the proxy's password."""
-    arguments = {**{name: _LOGIN.sub("", value) for name, value in _proxies().items()}, **recipe.args}
+    arguments = {**{name: _LOGIN.sub(r"\1", value) for name, value in _proxies().items()}, **recipe.args}
     if daemon.podman:  # Its own builder knows BuildKit's syntax.
         _through_api(daemon, recipe, arguments, tag, network)
     elif _has_buildkit():

@@ -5,13 +5,12 @@ import subprocess
 import sys
 import threading
 import uuid
-from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import docker
 import pytest
 
 from sandboxes.docker.containers import PID_LABEL
+from sandboxes.docker.daemon import Daemon
 from sandboxes.engines import choose_engine
 from sandboxes.protocol import Recipe, SandboxError, Service, Spec, System
 
@@ -41,8 +40,8 @@ def root(engine):
 
 @pytest.fixture(scope="module")
 def api():
-    with closing(docker.from_env()) as client:
-        yield client.api
+    with Daemon().patient() as api:
+        yield api
 
 
 @pytest.fixture
@@ -119,7 +118,7 @@ def test_buildkit_syntax_runs_or_is_refused_by_name(engine, dockerfile, step):
 
 
 def test_the_users_dockerfile_is_not_told_the_proxys_password(engine, dockerfile, monkeypatch):
-    monkeypatch.setenv("https_proxy", "http://me:hunter@2@127.0.0.1:9")
+    monkeypatch.setenv("https_proxy", "http://me:hun/ter@2@127.0.0.1:9")
     monkeypatch.setenv("ftp_proxy", "me:hunter2@127.0.0.1:9")
     with pytest.raises(SandboxError, match=r"got http://127\.0\.0\.1:9 127\.0\.0\.1:9"):
         engine.system(dockerfile("RUN echo got $https_proxy $FTP_PROXY; exit 1"), print)
