@@ -6,7 +6,7 @@ from itertools import count
 from runner.errors import InputError
 from runner.job import Job
 from runner.lifecycle import save_diff, uninterrupted
-from runner.record.events import Attempt, Conversation, Joined, Saved, Snapshot, Turn
+from runner.record.events import Conversation, Joined, Saved, Snapshot, Turn
 from runner.record.log import Record
 from runner.record.result import Result, result_of, store_result
 from runner.task.sections import slug
@@ -92,9 +92,7 @@ def _save(job: Job, record: Record, tree: str) -> None:
         parent = repo.commit(f"{tip}^")
     else:
         parent = tip or job.contract.base
-    attempt = record.last(Attempt)
-    claim = attempt.summary if attempt and attempt.tree == tree else ""
-    commit = job.store.commit(tree, parent, commit_message(result_of(record), claim))
+    commit = job.store.commit(tree, parent, commit_message(result_of(record), record.claim(tree)))
     save_diff(
         job, record, tree, commit, aside
     )  # First, so that after a kill the commit is known as the run's.

@@ -26,7 +26,7 @@ def new_run(
         with record, open_job(request, record.folder) as job:
             yield job, record
     except BaseException as error:
-        if not record.last(Started) or (isinstance(error, InputError) and not record.last(Turn)):
+        if _is_a_refusal(error, record):
             folders.remove(record.folder)
         raise
 
@@ -68,14 +68,18 @@ def stopping(record: Record) -> Iterator[None]:
     """Turn a failure, or Ctrl-C, into the run's stop, so that its work is still saved."""
     try:
         yield
-    except Exception as error:
-        if not record.last(Started) or (isinstance(error, InputError) and not record.last(Turn)):
+    except (Exception, KeyboardInterrupt) as error:
+        if _is_a_refusal(error, record):
             raise
-        record.add(Stopped(stop="error", detail=explain(error)))
-    except KeyboardInterrupt:
-        if not record.last(Started):
-            raise
-        record.add(Stopped(stop="interrupted"))
+        if isinstance(error, KeyboardInterrupt):
+            record.add(Stopped(stop="interrupted"))
+        else:
+            record.add(Stopped(stop="error", detail=explain(error)))
+
+
+def _is_a_refusal(error: BaseException, record: Record) -> bool:
+    """Whether it came too early for there to be a run."""
+    return not record.last(Started) or (isinstance(error, InputError) and not record.last(Turn))
 
 
 @contextmanager

@@ -8,8 +8,8 @@ from runner.acceptance.consulting import Consultant, Unusable
 from runner.errors import RunError
 from runner.job import Job
 from runner.record.events import Action, Attempt, Graded, Turn
+from runner.record.judgement import Grade
 from runner.record.log import Record
-from runner.record.opinion import Grade
 
 _SHOWN = 200_000
 _SYSTEM = """\

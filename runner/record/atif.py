@@ -52,27 +52,21 @@ def _steps(record: Record) -> Iterator[Step]:
 
 
 def _agent_step(turn: events.Turn, outputs: dict[tuple[int, str], str]) -> Step:
-    calls = [block for block in turn.blocks if block["type"] == "tool_use"]
     results = [
         {"source_call_id": call["id"], "content": outputs[turn.number, call["id"]]}
-        for call in calls
+        for call in turn.calls
         if (turn.number, call["id"]) in outputs
     ]
     optional = {
-        "reasoning_content": said(turn, "thinking"),
+        "reasoning_content": turn.said("thinking"),
         "tool_calls": [
             {"tool_call_id": call["id"], "function_name": call["name"], "arguments": call["input"]}
-            for call in calls
+            for call in turn.calls
         ],
         "observation": results and {"results": results},
         "metrics": {**_tokens(turn.usage), "cost_usd": turn.cost_usd},
     }
-    return _step(turn, "agent", said(turn, "text")) | {name: part for name, part in optional.items() if part}
-
-
-def said(turn: events.Turn, kind: str) -> str:
-    """The turn's `text`, or its `thinking`."""
-    return "\n\n".join(block[kind] for block in turn.blocks if block.get("type") == kind and block.get(kind))
+    return _step(turn, "agent", turn.said("text")) | {name: part for name, part in optional.items() if part}
 
 
 def _step(event: events.Timed, source: str, message: str) -> Step:

@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from runner.frozen import Frozen
-from runner.record.judgement import Judgement, Strength
-from runner.record.opinion import Grade
+from runner.record.judgement import Grade, Judgement, Strength
 from runner.task.contract import Contract
 
 Stop = Literal[
@@ -83,6 +82,13 @@ class Turn(Timed):
     usage: Usage = Usage()
     cost_usd: float | None
     seconds: float
+
+    @property
+    def calls(self) -> list[dict[str, Any]]:
+        return [block for block in self.blocks if block["type"] == "tool_use"]
+
+    def said(self, kind: Literal["text", "thinking"]) -> str:
+        return "\n\n".join(block[kind] for block in self.blocks if block["type"] == kind and block.get(kind))
 
 
 class Action(Timed):

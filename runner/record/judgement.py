@@ -1,4 +1,4 @@
-"""What the evaluator says of one tree."""
+"""What is said of one tree: the evaluator's judgement, the tests' strength, and a model's grades."""
 
 from typing import Literal
 
@@ -74,3 +74,21 @@ class Strength(Frozen):
     """Changed source files whose lines could not be measured."""
     survivors: tuple[Mutant, ...] | None = None
     mutants: int = 0
+
+
+class Grade(Frozen):
+    """A model's grading of a change against a line of the task's rubric. It is shown as an opinion."""
+
+    criterion: str
+    met: bool
+    finding: str
+    suggestion: str = ""
+    path: str | None = None
+    line: int | None = None
+    turn: int | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.path}:{self.line}: " if self.path else f"turn {self.turn}: " if self.turn else ""
+        advice = f" Suggestion: {self.suggestion}" if self.suggestion else ""
+        verdict = "meets" if self.met else "does not meet"
+        return f'{place}in a model\'s opinion this {verdict} "{self.criterion}". {self.finding}{advice}'

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from runner.errors import InputError
 from runner.home import home
-from runner.record.events import Event, Notice, Phase, Saved, Started
+from runner.record.events import Attempt, Event, Notice, Phase, Saved, Started
 from runner.record.masking import Mask
 
 FORMAT = 1
@@ -81,6 +81,11 @@ class Record:
 
     def last(self, kind: type[E]) -> E | None:
         return next((event for event in reversed(self.events) if isinstance(event, kind)), None)
+
+    def claim(self, tree: str) -> str:
+        """What the agent said of these files, if they are the last that it submitted."""
+        attempt = self.last(Attempt)
+        return attempt.summary.strip() if attempt and attempt.tree == tree else ""
 
     @property
     def branch(self) -> str | None:

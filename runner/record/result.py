@@ -5,9 +5,8 @@ from pathlib import Path
 
 from runner.frozen import Frozen
 from runner.record import events
-from runner.record.judgement import CheckResult, Evidence, Strength, Verdict
+from runner.record.judgement import CheckResult, Evidence, Grade, Strength, Verdict
 from runner.record.log import Record
-from runner.record.opinion import Grade
 from runner.record.trajectory import Breach, Recovery, breaches, recoveries
 from runner.text import write_whole
 

@@ -1,8 +1,9 @@
 """What there is to say of a run's terms and its result, in the same words for every view."""
 
+import json
 from collections.abc import Sequence
 
-from runner.record.events import FileChange, Started
+from runner.record.events import FileChange, Gated, Started
 from runner.record.judgement import Mutant
 from runner.record.result import Result
 from runner.review.screen import Fact
@@ -69,6 +70,11 @@ def findings(result: Result) -> list[Fact]:
 
 def unnoticed(mutant: Mutant) -> str:
     return f"the tests would not notice this: `{mutant.before}` → `{mutant.after}`"
+
+
+def gate_call(gated: Gated) -> str:
+    arguments = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in gated.arguments.items())
+    return f"{'allowed' if gated.allowed else 'denied'} {gated.name}({', '.join(arguments)})"
 
 
 def gaps(result: Result) -> list[Fact]:

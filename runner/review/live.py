@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from runner.record import events
-from runner.review.progress import event_lines, first_call
+from runner.review.progress import Progress
 from runner.review.screen import Line, Screen
 from runner.review.text import duration, money, one_line
 
@@ -24,10 +24,7 @@ class LiveView:
         self._screen = screen
         self._lock = threading.RLock()
         self._began = time.monotonic()
-        self._phase, self._turn = "starting", 0
-        self._spent: float | None = 0
-        self._call: str | None = None
-        self._waiting: list[Line] = []
+        self._phase, self._progress = "starting", Progress()
         self._status: Live | None = None
 
     def __call__(self, event: events.Event) -> None:
@@ -36,18 +33,7 @@ class LiveView:
                 self._phase = one_line(event.name)
                 if not self._screen.is_terminal:
                     self._screen.print([Line("phase  ", self._phase)])
-            if isinstance(event, events.Turn):
-                self._turn, self._call = event.number, first_call(event).get("id")
-            if isinstance(event, events.Turn | events.Consulted):
-                known = self._spent is not None and event.cost_usd is not None
-                self._spent = (self._spent or 0) + (event.cost_usd or 0) if known else None
-            lines = list(event_lines(event, self._spent, self._call))
-            if isinstance(event, events.Snapshot):  # It is recorded before the action that caused it.
-                self._waiting += lines
-            else:
-                after_it = isinstance(event, events.Action)
-                self._screen.print(lines + self._waiting if after_it else self._waiting + lines)
-                self._waiting = []
+            self._screen.print(self._progress.lines(event))
             if isinstance(event, events.Started | events.Phase):
                 self._show_status()
 
@@ -81,7 +67,8 @@ class LiveView:
         spinner = Spinner("dots", style="cyan")
 
         def status() -> "RenderableType":
-            progress = [f"turn {self._turn}", money(self._spent)] if self._turn else []
+            turn, spent = self._progress.turn, self._progress.spent
+            progress = [f"turn {turn}", money(spent)] if turn else []
             figures = " · ".join([*progress, duration(time.monotonic() - self._began)])
             spinner.text = Text.assemble((self._phase, "bold"), (f"  {figures}", "dim"))
             return spinner

@@ -10,7 +10,6 @@ from runner.errors import InputError, RunError
 from runner.record.events import Attempt, Saved, Started
 from runner.review.exports import inline, markdown
 from runner.review.live import confirm
-from runner.review.parts import claim
 from runner.review.screen import Line, Screen
 from runner.review.standing import Decision
 from runner.review.stored import StoredRun, held
@@ -59,7 +58,7 @@ def body(run: StoredRun) -> str:
         f"> [!NOTE]\n> A model wrote this change: {inline(', '.join(models))}. "
         "The verdict is from runner's checks, and not from the model.",
         markdown(run.result, run.outcome).strip(),
-        claim(run) and f"**The model's own summary, unchecked**\n\n> {inline(claim(run), 4000)}",
+        run.claim and f"**The model's own summary, unchecked**\n\n> {inline(run.claim, 4000)}",
         f"Closes {source}" if source.startswith("https://") else "",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -11,7 +11,6 @@ from runner.review import facts, parts
 from runner.review.html import render
 from runner.review.marked import MarkedFile, MarkedLine, clipped, highlighted, marked_files, marks_of
 from runner.review.patches import read_patch
-from runner.review.progress import gate_call
 from runner.review.screen import Fact
 from runner.review.stored import StoredRun
 from runner.review.text import model_name
@@ -39,7 +38,7 @@ def report_page(run: StoredRun) -> str:
         when=datetime.fromtimestamp(result.started_at, UTC).strftime("%Y-%m-%d %H:%M UTC"),
         size=facts.size(result.files),
         reasons=reasons,
-        claim=parts.claim(run),
+        claim=run.claim,
         evidence=[(each.name, AUTHORS[each.author]) for each in result.evidence],
         findings=_findings(result),
         parts=parts.parts(run, steps),
@@ -47,7 +46,7 @@ def report_page(run: StoredRun) -> str:
         anchors=_anchors(files),
         steps=steps,
         turn_diffs=turn_diffs,
-        gate_call=gate_call,
+        gate_call=facts.gate_call,
         highlighted=highlighted,
         model=model_name(result.model),
     )

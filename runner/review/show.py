@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from runner.errors import InputError
 from runner.record.events import Attempt
-from runner.review.parts import claim, parts
-from runner.review.progress import gate_call
+from runner.review.facts import gate_call
+from runner.review.parts import parts
 from runner.review.screen import Line, Screen, fact_lines, spaced
 from runner.review.stored import StoredRun
 from runner.review.summary import check_lines, verdict_lines
@@ -23,7 +23,7 @@ def print_run(run: StoredRun, *, as_json: bool) -> None:
             "outcome": run.outcome,
             "unverified": run.unverified,
             "state": run.state,
-            "claim": claim(run),
+            "claim": run.claim,
             "worth_reading": [
                 {"turn": step.turn.number, "kind": flag.kind, "text": flag.text}
                 for step in steps

@@ -55,6 +55,10 @@ class StoredRun:
         return known[-1].tree if known else self.contract.start
 
     @property
+    def claim(self) -> str:
+        return self.record.claim(self.tree)
+
+    @property
     def added_packages(self) -> list[str]:
         return list(dict.fromkeys(event.package for event in self.record.all(Installed)))
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from runner.evaluator.harness.names import HOOKS, TEST_FILES
 from runner.record import events
-from runner.record.atif import said
 from runner.record.log import Record
 from runner.review.text import one_line, some
 
@@ -36,11 +35,11 @@ class Step:
 
     @property
     def words(self) -> str:
-        return said(self.turn, "text")
+        return self.turn.said("text")
 
     @property
     def thinking(self) -> str:
-        return said(self.turn, "thinking")
+        return self.turn.said("thinking")
 
     @property
     def seconds(self) -> float:

@@ -16,6 +16,7 @@ from runner.record.judgement import Mutant, Strength
 from runner.record.log import Record
 from runner.review.exports import junit, markdown
 from runner.review.live import live_view
+from runner.review.parts import parts
 from runner.review.patches import read_patch
 from runner.review.report import report_page
 from runner.review.stored import StoredRun
@@ -234,6 +235,11 @@ def test_a_piped_diff_is_a_patch_that_gives_the_same_bytes(repo):
         "moved here.py": ("renamed from shop.py",),
         "notes.txt": ("deleted",),
     }
+
+
+def test_another_models_trials_are_no_repeats(repo):
+    runs = [make_run(repo, batch="b", model=model) for model in ("oracle", "noop", "noop")]
+    assert ["repeatability" in parts(run, []) for run in runs] == [False, True, True]
 
 
 def test_diff_uses_gits_pager_and_colours(repo):
