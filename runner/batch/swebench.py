@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from filelock import FileLock
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import from_json
 
 from runner.errors import InputError, RunError
 from runner.frozen import Frozen
@@ -35,7 +36,7 @@ _SETUP = (
 _PREPARE = ("tar --skip-old-files -xf /deps/built.tar",)
 
 TestIds = Annotated[
-    tuple[str, ...], BeforeValidator(lambda ids: json.loads(ids) if isinstance(ids, str) else ids)
+    tuple[str, ...], BeforeValidator(lambda ids: from_json(ids) if isinstance(ids, str) else ids)
 ]
 
 
@@ -59,10 +60,8 @@ class Instance(Frozen):
 
 
 def read_instances(suite: str) -> list[Instance]:
-    instances = []
-    for number, row in enumerate(
-        _hub(suite) if suite.startswith("hf:") else _file(Path(suite).expanduser()), 1
-    ):
+    rows, instances = _hub(suite) if suite.startswith("hf:") else _file(Path(suite).expanduser()), []
+    for number, row in enumerate(rows, 1):
         try:
             instances.append(Instance.model_validate(row))
         except ValidationError as error:
@@ -153,15 +152,19 @@ def _copy_repo(instance: Instance, folder: Path, flags: Mapping[str, Any]) -> No
 
 
 def _file(path: Path) -> list[Any]:
+    """A JSON list, or one object a line."""
+
+    def parsed(document: str, where: object) -> Any:
+        try:
+            return from_json(document)
+        except ValueError as error:
+            raise InputError(f"{where} is not valid JSON: {error}.") from None
+
     text = read_text(path, MAX_BYTES)
-    documents = (
-        [text] if text.lstrip().startswith("[") else [line for line in text.split("\n") if line.strip()]
-    )
-    try:
-        rows = [json.loads(document) for document in documents]
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a JSON list, or JSON with one object a line: {error}") from None
-    return rows[0] if rows and isinstance(rows[0], list) else rows
+    if text.lstrip().startswith("["):
+        return list(parsed(text, path))
+    lines = enumerate(text.split("\n"), 1)
+    return [parsed(line, f"Line {number} of {path}") for number, line in lines if line.strip()]
 
 
 def _hub(suite: str) -> list[Any]:

@@ -1,6 +1,7 @@
 """The `runner` command: its table of subcommands, and the one place that turns errors into exit statuses."""
 
 import gc
+import io
 import json
 import os
 import signal
@@ -58,6 +59,8 @@ def _top(
 
 def main() -> NoReturn:
     _put_off_collecting()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For a locale that lacks a character.
     for stop in _STOPS:
         if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup
             signal.signal(stop, _interrupt)

@@ -1,7 +1,6 @@
 """A run's folder, and its event log as it is written and read."""
 
 import fcntl
-import json
 import secrets
 import threading
 import time
@@ -11,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Self, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from runner.errors import InputError
 from runner.home import home
@@ -21,6 +20,10 @@ from runner.record.masking import Mask
 FORMAT = 1
 Listener = Callable[[Event], None]
 E = TypeVar("E")
+
+
+class _Header(BaseModel):
+    format: int = FORMAT
 
 
 class Record:
@@ -40,7 +43,7 @@ class Record:
     @classmethod
     def create(cls, folder: Path, listener: Listener | None = None) -> Self:
         folder.mkdir(parents=True)
-        (folder / "events.jsonl").write_text(json.dumps({"format": FORMAT}) + "\n")
+        (folder / "events.jsonl").write_text(_Header().model_dump_json() + "\n")
         return cls(folder, listener)
 
     def __enter__(self) -> Self:
@@ -53,7 +56,10 @@ class Record:
         else:
             self._file.close()
             raise InputError(f"Run {self.id} is still going.")
-        self._file.seek(self._file.read().rfind(b"\n") + 1)
+        written = self._file.read()
+        if written.count(b"\n") > len(self.events) + 1:  # Whoever held the lock wrote on.
+            self.events = _read(self.folder / "events.jsonl")
+        self._file.seek(written.rfind(b"\n") + 1)
         self._file.truncate()  # A line that a kill cut short.
         return self
 
@@ -97,10 +103,10 @@ class Record:
 def _read(path: Path) -> list[Event]:
     header, *lines = path.read_bytes().split(b"\n")[:-1] or [b"{}"]
     try:
-        if json.loads(header).get("format", FORMAT) > FORMAT:
+        if _Header.model_validate_json(header).format > FORMAT:
             raise InputError(f"{path} was written by a newer runner. Upgrade to read it.")
         return [_adapter().validate_json(line) for line in lines]
-    except (ValidationError, json.JSONDecodeError) as error:
+    except ValidationError as error:
         raise InputError(f"{path} is damaged: {error}") from None
 
 

@@ -2,6 +2,8 @@ import json
 import os
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from runner.batch.swebench import instance_task, read_instances
 from runner.errors import InputError
@@ -76,3 +78,39 @@ def test_what_is_not_supported_is_refused_by_name(tmp_path):
         instance_task(read_instances(os.fspath(tmp_path / "a.json"))[0], {})
     with pytest.raises(InputError, match=r"Row 1 .* instance_id"):
         read_instances(os.fspath(tmp_path / "b.json"))
+
+
+ROW = {
+    "instance_id": "a",
+    "base_commit": "a" * 40,
+    "problem_statement": "Fix",
+    "test_patch": "",
+    "FAIL_TO_PASS": [],
+}
+VALUES = st.recursive(
+    st.none()
+    | st.integers()
+    | st.text(max_size=5)
+    | st.sampled_from(["\ud800", '["\\ud800"]', "[" * 9999, '["a"]']),
+    lambda inner: st.lists(inner, max_size=2),
+)
+
+
+@given(
+    st.dictionaries(st.sampled_from([*ROW, "patch", "image"]), VALUES, max_size=2),
+    st.text(max_size=2),
+    st.booleans(),
+)
+def test_any_data_set_can_be_stored_or_is_refused_by_name(tmp_path_factory, changes, junk, as_list):
+    file = tmp_path_factory.getbasetemp() / "set.json"
+    file.write_text(json.dumps([ROW | changes] if as_list else ROW | changes) + junk, encoding="utf-8")
+    try:
+        assert all(instance.model_dump_json() for instance in read_instances(str(file)))
+    except InputError as error:
+        assert "set.json" in str(error)
+
+
+def test_a_broken_line_is_named_by_its_number(tmp_path):
+    write(tmp_path, {"set.jsonl": f"{json.dumps(ROW)}\n\n{{"})
+    with pytest.raises(InputError, match="Line 3 of"):
+        read_instances(str(tmp_path / "set.jsonl"))

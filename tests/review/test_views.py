@@ -237,6 +237,12 @@ def test_a_piped_diff_is_a_patch_that_gives_the_same_bytes(repo):
     }
 
 
+def test_a_locale_that_lacks_a_character_does_not_end_the_command(repo, monkeypatch):
+    make_run(repo, title="Fix the café")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert b"Fix the caf\\xe9" in runner("show", "last").stdout
+
+
 def test_another_models_trials_are_no_repeats(repo):
     runs = [make_run(repo, batch="b", model=model) for model in ("oracle", "noop", "noop")]
     assert ["repeatability" in parts(run, []) for run in runs] == [False, True, True]
