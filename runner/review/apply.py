@@ -68,6 +68,7 @@ def _position(repo: Repo) -> tuple[str, str]:
 
 
 def _merged(store: Store, base: str, tip: str, head: str) -> str:
+    store.repo.fetch_files(head)
     try:
         return rebased(store, base, tip, head)
     except Conflict as conflict:

@@ -19,6 +19,7 @@ from runner.workspace.tree import SUBMODULE, Entry, Tree
 from sandboxes.protocol import WORKSPACE, Mount
 
 Owner = tuple[int, int] | None
+LIST_CHANGES = ("ls-files", "-z", "--others", "--modified", "--exclude-standard")
 LOOK_SECONDS: float = 120
 """Git would wait for ever on a .gitignore that is a named pipe."""
 
@@ -83,13 +84,12 @@ class Checkout:
         return self._written
 
 
-def changed_paths(git: Git, store: Store, excluded: tuple[str, ...] = ()) -> list[bytes]:
+def changed_paths(git: Git, store: Store) -> list[bytes]:
     """Where the files differ from the index. `git add` would run `git status`, and so any command in its
     config, in a nested repository; this takes such a repository's files like any others."""
-    excludes = ["--exclude-standard", *(f"--exclude={pattern}" for pattern in excluded)]
     entered: set[bytes] = set()
     while True:
-        paths = git.names("ls-files", "-z", "--others", "--modified", *excludes)
+        paths = git.names(*LIST_CHANGES)
         nested = {path for path in paths if path.endswith(b"/")}
         if nested <= entered:  # Those that remain have a name that git never records, such as .GIT.
             return sorted(set(paths) - nested)

@@ -8,7 +8,7 @@ from pathlib import Path
 from runner.errors import InputError
 from runner.home import home
 from runner.workspace import folders
-from runner.workspace.checkout import changed_paths, record_paths
+from runner.workspace.checkout import LIST_CHANGES, changed_paths, record_paths
 from runner.workspace.git import NO_CONFIG, Git, identity
 from runner.workspace.repo import Repo
 from runner.workspace.store import CACHES, Store
@@ -27,7 +27,9 @@ def working_tree(store: Store) -> Tree:
         with suppress(FileNotFoundError):
             shutil.copy2(index, Path(scratch, "index"))
         git = user.using(GIT_INDEX_FILE=Path(scratch, "index"), GIT_OBJECT_DIRECTORY=store.path / "objects")
-        return store.tree(record_paths(git, store.repo.root, changed_paths(git, store, CACHES)))
+        changed = git.names(*LIST_CHANGES, *(f"--exclude={cache}" for cache in CACHES))
+        files = {path for path in changed if not path.endswith(b"/")}  # Not a worktree or clone kept inside.
+        return store.tree(record_paths(git, store.repo.root, sorted(files)))
 
 
 def folder_tree(store: Store, folder: Path, under: str = "") -> Tree:

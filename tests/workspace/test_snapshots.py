@@ -146,6 +146,12 @@ def test_the_working_tree_is_read_without_touching_the_checkout(repo, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_worktree_kept_inside_the_checkout_is_no_part_of_its_files(repo, tmp_path):
+    git(repo, "worktree", "add", ".worktrees/side")
+    with Store(tmp_path / "git", Repo.find(repo)) as store:
+        assert working_tree(store).id == git(repo, "rev-parse", "HEAD^{tree}")
+
+
 def test_a_folder_becomes_the_same_repo_each_time(tmp_path):
     write(tmp_path / "shop", {"a.py": "a = 1\n", "__pycache__/a.pyc": ""})
     repo = repo_from(tmp_path / "shop", "shop")
