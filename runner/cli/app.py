@@ -124,13 +124,11 @@ def _status() -> int:
 def _print_no_result(error: str | None) -> None:
     """What `--json` gives in place of a result. With no error, the command was interrupted."""
     if "--json" in sys.argv:
+        result: dict[str, object] = {"verdict": None, "stop": "interrupted", "reasons": [], "turns": 0}
+        if error is not None:
+            result |= {"verdict": "error", "stop": "error", "reasons": [error]}
         unknown = dict.fromkeys(("run_id", "base", "branch", "first_attempt", "cost_usd", "run_dir"))
-        ending = (
-            {"verdict": None, "stop": "interrupted", "reasons": []}
-            if error is None
-            else {"verdict": "error", "stop": "error", "reasons": [error]}
-        )
-        print(json.dumps(ending | unknown | {"turns": 0, "checks": [], "attempts": []}))
+        print(json.dumps(result | unknown | {"checks": [], "attempts": []}))
 
 
 def _interrupt(*_: object) -> None:
