@@ -74,7 +74,7 @@ def _last_tree(job: Job, record: Record) -> str:
 def _known_commits(job: Job, record: Record) -> list[str]:
     """Those that the run's files have grown from, oldest first."""
     commits = (event.commit for event in record.events if isinstance(event, Saved | Joined))
-    return [job.contract.base, *filter(None, commits)]
+    return list(filter(None, commits)) or [job.contract.base]
 
 
 def _save(job: Job, record: Record, tree: str) -> None:

@@ -185,6 +185,12 @@ def test_a_branch_that_a_person_takes_up_during_a_continue_is_left_to_them(repo,
     assert go_on(second).branch == second.branch
 
 
+def test_work_that_a_person_took_off_the_branch_stays_off(repo, play):
+    first = play(NOTE, FIX, "1", max_turns=1)
+    git(repo, "branch", "--force", first.branch, "main")
+    assert [file.path for file in go_on(first).files] == ["answer.txt"]
+
+
 @pytest.mark.parametrize("path", ["notes.txt", "answer.txt"])
 def test_commits_made_after_a_killed_continue_are_joined_or_else_left_alone(repo, play, monkeypatch, path):
     first = play(NOTE, FIX, "1", max_turns=1)
