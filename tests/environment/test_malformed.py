@@ -148,6 +148,10 @@ def read_or_refused(repo, path, text):
         assert reading(saved(repo | {path: text}))
 
 
+def test_a_version_too_long_for_an_integer():
+    read_or_refused(REPOS[0], "pyproject.toml", REPOS[0]["pyproject.toml"].replace("^1.2", "^" + "9" * 5000))
+
+
 @settings(max_examples=200, phases=[Phase.generate])
 @given(st.data())
 def test_a_damaged_file(data):

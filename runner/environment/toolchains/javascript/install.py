@@ -61,7 +61,7 @@ def manager(root: Manifest) -> Manager:
 
 
 def _yarn(root: Manifest, version: str) -> Manager:
-    lock = re.search(r"^__metadata:\s+version: (\d+)", root.text("yarn.lock"), re.MULTILINE)
+    lock = re.search(r"^__metadata:\s+version: (\d{1,4})", root.text("yarn.lock"), re.MULTILINE)
     version = version or ("1" if not lock else "3" if int(lock[1]) < 8 else "4")
     if version.partition(".")[0] != "1":
         install = f'YARN_NPM_REGISTRY_SERVER="{_REGISTRY}" YARN_ENABLE_GLOBAL_CACHE=true yarn install'

@@ -8,7 +8,7 @@ from runner.environment.toolchains.python.requirements import Listed, role_of
 from runner.environment.toolchains.python.source import Source
 from runner.environment.toolchains.tables import strings, table
 
-_CLAUSE = re.compile(r"(\^|~=|~|[<>!=]=|[<>=])?\s*v?(\d[\w.*+!-]*)")
+_CLAUSE = re.compile(r"(\^|~=|~|[<>!=]=|[<>=])?\s*v?(\d[\w.*+!-]{0,99})")
 
 
 def poetry_lists(source: Source) -> Iterator[Listed]:
