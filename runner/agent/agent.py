@@ -17,7 +17,7 @@ from runner.agent.restoring import solved
 from runner.agent.scripted import ScriptedModel
 from runner.agent.snapshots import Snapshots
 from runner.agent.stalls import Stalls
-from runner.agent.watchdog import Disk, Watchdog
+from runner.agent.watchdog import Watchdog
 from runner.agent.workbench import Submission, Workbench
 from runner.errors import RunError
 from runner.record.events import Action, Gated, Stopped, Told
@@ -48,8 +48,7 @@ class Agent:
         self._dialogue = Dialogue(self._model, record, self._snapshots, self._clock, contract.limits)
         self._history = self._dialogue.history
         self._loop = SandboxedCodeAgent(self._model, self._interpreter, self._step)
-        disk = Disk(bench.files.folder, settings.disk)
-        self._watchdog = Watchdog(self._clock, disk, self._interpreter.kill)
+        self._watchdog = Watchdog(self._clock, bench.files.folder, self._interpreter.kill)
         self._stalls = Stalls(self._snapshots, self._interpreter.has_background_work)
         self._resuming, self._has_submitted = self._history.conversation is not None, False
 

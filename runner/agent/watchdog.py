@@ -1,10 +1,9 @@
-"""Ends the sandbox when time is up, the user says so, or the disk is filling."""
+"""Ends the sandbox when time is up, the user says so, or the host's disk is nearly full."""
 
-import os
 import shutil
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from runner.agent.limits import POLL_SECONDS, Clock, Halt
@@ -13,26 +12,10 @@ RESERVE = 512 * 2**20
 """What is left of the host's disk for saving the work."""
 
 
-class Disk:
-    def __init__(self, folder: Path, limit: int) -> None:
-        self._folder, self._limit = folder, limit
-        self._free_at_start = self._free_when_measured = shutil.disk_usage(folder).free
-
-    def check(self) -> None:
-        free = shutil.disk_usage(self._folder).free
-        if free < min(RESERVE, self._free_at_start // 2):
-            raise Halt("error", f"The disk that holds {self._folder} is nearly full: {_size(free)} is left.")
-        # Walking the folder is slow, so it is done only when the disk as a whole has changed by much.
-        if abs(self._free_when_measured - free) > self._limit // 8:
-            self._free_when_measured = free
-            if (used := _used(self._folder)) > self._limit:
-                limit = _size(self._limit)
-                raise Halt("error", f"The worktree takes {_size(used)}; the `disk` setting allows {limit}.")
-
-
 class Watchdog:
-    def __init__(self, clock: Clock, disk: Disk, kill: Callable[[], None]) -> None:
-        self._clock, self._disk, self._kill = clock, disk, kill
+    def __init__(self, clock: Clock, folder: Path, kill: Callable[[], None]) -> None:
+        self._clock, self._folder, self._kill = clock, folder, kill
+        self._reserve = min(RESERVE, shutil.disk_usage(folder).free // 2)
         self._halt: Halt | None = None
 
     def check(self) -> None:
@@ -40,7 +23,9 @@ class Watchdog:
         if self._halt:
             raise self._halt
         self._clock.check()
-        self._disk.check()
+        if (free := shutil.disk_usage(self._folder).free) < self._reserve:
+            left = f"{free / 2**20:,.0f} MiB"
+            raise Halt("error", f"The disk that holds {self._folder} is nearly full: {left} is left.")
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -62,16 +47,3 @@ class Watchdog:
             done.set()
             if thread.is_alive():
                 thread.join()
-
-
-def _used(folder: Path) -> int:
-    total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(OSError):
-                total += os.lstat(f"{parent}/{name}").st_blocks * 512
-    return total
-
-
-def _size(count: int) -> str:
-    return f"{count / 2**20:,.0f} MiB"

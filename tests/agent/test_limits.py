@@ -5,11 +5,11 @@ import threading
 
 import pytest
 
-from runner.agent.limits import Halt
+from runner.agent.limits import Clock, Halt
 from runner.agent.loop import SandboxedCodeAgent
 from runner.agent.models import ModelSource
 from runner.agent.stalls import repeats
-from runner.agent.watchdog import Disk
+from runner.agent.watchdog import Watchdog
 from runner.agent.workbench import Submission
 from runner.record.events import Told, Turn
 from runner.workspace import folders
@@ -91,18 +91,13 @@ def test_files_too_large_to_save_stop_the_run_and_earlier_work_is_kept(rig, monk
     }
 
 
-def test_an_agent_that_fills_its_disk_is_stopped_mid_action(rig):
-    fill = "import time\nfor n in range(600): open(f'{n}.pyc', 'wb').write(b'x' * 2**20); time.sleep(0.02)"
-    stopped = rig([fill], disk="8MiB").work()
-    assert stopped.stop == "error" and "`disk` setting allows 8 MiB" in stopped.detail
-
-
 def test_a_nearly_full_host_disk_stops_the_run(tmp_path, monkeypatch):
-    disk, usage = Disk(tmp_path, 2**40), shutil.disk_usage(tmp_path)
-    disk.check()
+    watchdog = Watchdog(Clock(60, threading.Event()), tmp_path, lambda: None)
+    usage = shutil.disk_usage(tmp_path)
+    watchdog.check()
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=2**20))
     with pytest.raises(Halt, match="nearly full"):
-        disk.check()
+        watchdog.check()
 
 
 @pytest.mark.parametrize("executor", [None, object()])

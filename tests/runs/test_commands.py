@@ -105,3 +105,13 @@ def test_the_next_commands_can_be_typed_when_runner_is_on_no_path(monkeypatch, t
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr("sys.argv", [".venv/bin/runner", "run"])
     assert program() == ".venv/bin/runner"
+
+
+def test_an_agent_that_fills_its_disk_is_stopped_and_its_work_is_kept(repo, tmp_path):
+    fill = "import time\nfor n in range(600): open(f'{n}.pyc', 'wb').write(b'x' * 2**20); time.sleep(0.02)"
+    task = replay_task(tmp_path / "task", f"open('answer.txt', 'w').write('half')\n{fill}")
+    env = os.environ | {"RUNNER_DISK": "8MiB"}
+    status, result = runner_json("run", task, "--repo", repo, "--model", "replay", env=env)
+    assert (status, result["stop"]) == (4, "error")
+    assert "`disk` setting allows 8 MiB" in result["reasons"][0]
+    assert git(repo, "show", f"{result['branch']}:answer.txt") == "half"
