@@ -12,6 +12,8 @@ from sandboxes.kernel.processes import Processes, alive
 
 PROFILE = "/.sandbox/profile"
 """Where an image keeps the variables that its shell profile sets."""
+_STAND_INS = "/tmp/.stand-ins"
+"""Last on PATH. Many systems have `python3` and no `python`."""
 
 
 class Supervisor:
@@ -144,6 +146,9 @@ def _environment(given: "dict[str, str]", path: "tuple[str, ...]") -> "dict[str,
         with open(PROFILE, "rb") as file:
             env.update(marshal.load(file))
     env.update({"HOME": "/tmp/home"}, **given)
-    env["PATH"] = ":".join([*path, env["PATH"]])
-    os.makedirs("/tmp/home", exist_ok=True)
+    env["PATH"] = ":".join([*path, env["PATH"], _STAND_INS])
+    for folder in ("/tmp/home", _STAND_INS):
+        os.makedirs(folder, exist_ok=True)
+    with open(os.open(f"{_STAND_INS}/python", os.O_WRONLY | os.O_CREAT, 0o755), "w") as script:
+        script.write('#!/bin/sh\nexec python3 "$@"\n')
     return env

@@ -38,6 +38,10 @@ def test_a_command_has_no_input_and_default_signals(sandbox):
     assert shell(sandbox, "kill -SEGV $$").status == 139
 
 
+def test_python_answers_to_both_its_names(sandbox):
+    assert shell(sandbox, "python -c 'print(1)' && python3 -c 'print(2)'").text == "1\n2\n"
+
+
 def test_a_command_may_be_longer_than_an_argument(sandbox):
     assert shell(sandbox, f"echo {'x' * 300_000} | wc -c").text == "300001\n"
 
