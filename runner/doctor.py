@@ -1,7 +1,7 @@
 """What a run on a repo would meet: the engine, what is detected, and each check's baseline."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import tomli_w
@@ -18,7 +18,7 @@ from runner.job import Job, open_job
 from runner.record.judgement import Status
 from runner.request import Request
 from runner.task.contract import Check, Kind
-from sandboxes.protocol import SandboxError
+from sandboxes.protocol import SandboxError, Tell
 
 _HINTS = """\
 # If the environment is the wrong guess, these replace what was detected:
@@ -63,7 +63,7 @@ class Diagnosis(Frozen):
     runner_toml: str
 
 
-def diagnose(request: Request, tell: Callable[[str], None]) -> Diagnosis:
+def diagnose(request: Request, tell: Tell) -> Diagnosis:
     with tempfile.TemporaryDirectory(dir=home("doctor")) as folder, open_job(request, Path(folder)) as job:
         sandbox, engine, seen = None, None, dict[str, Observation]()
         warnings, reasons = [*job.notices, *_unused(job)], []

@@ -1,7 +1,7 @@
 """A request resolved against its repo: the settings, the plan of the environment and the contract."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -26,7 +26,7 @@ from runner.workspace.sources import refuse_lfs, repo_from, working_tree
 from runner.workspace.store import Store
 from runner.workspace.tree import Tree
 from sandboxes.engines import choose_engine
-from sandboxes.protocol import Engine
+from sandboxes.protocol import Engine, Tell
 
 CONFIG = "runner.toml"
 
@@ -71,7 +71,7 @@ class Job:
     def engine(self) -> Engine:
         return choose_engine(self.settings.sandbox, home("sandboxes"), self.settings.runtime)
 
-    def environment(self, tell: Callable[[str], None], added: Sequence[str] = ()) -> Environment:
+    def environment(self, tell: Tell, added: Sequence[str] = ()) -> Environment:
         """`added` are the packages that an agent installed."""
         start = self.store.tree(self.contract.start)
         plain = set_up(self.plan, self.store, self.contract.base, start, self.settings, self.engine, tell)

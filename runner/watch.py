@@ -18,7 +18,7 @@ from runner.job import Job, find_repo, scratch_job
 from runner.record.result import Result
 from runner.request import Request
 from runner.workspace.repo import Repo
-from sandboxes.protocol import SandboxError
+from sandboxes.protocol import SandboxError, Tell
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _AMOUNT = r"(\d{1,4}(?:\.\d+)?) ?([smhd]) ?"
@@ -43,7 +43,7 @@ def interval(text: str) -> float:
     return seconds
 
 
-def keep_watch(watch: Watch, fire: Callable[[Request], Result], tell: Callable[[str], None]) -> str:
+def keep_watch(watch: Watch, fire: Callable[[Request], Result], tell: Tell) -> str:
     """Why it ended. `fire` does one run."""
     repo, left, runs = find_repo(watch.request), watch.budget, 0
     tried: Counter[Hashable] = Counter()
@@ -77,7 +77,7 @@ def keep_watch(watch: Watch, fire: Callable[[Request], Result], tell: Callable[[
     return "That was the last of its runs."
 
 
-def _commits(watch: Watch, repo: Repo, tell: Callable[[str], None]) -> Iterator[str]:
+def _commits(watch: Watch, repo: Repo, tell: Tell) -> Iterator[str]:
     """Each commit to act on, when it is due. Ticks that pass during a run are not made up for."""
     ref = watch.branch or "HEAD"
     seen = repo.commit(ref)
@@ -103,7 +103,7 @@ def _is_a_runs_branch(repo: Repo, ref: str) -> bool:
     return bool(re.match(r"refs/(heads|remotes/[^/]+)/runner/", name))
 
 
-def _failure(job: Job, tell: Callable[[str], None]) -> frozenset[tuple[str, ...]]:
+def _failure(job: Job, tell: Tell) -> frozenset[tuple[str, ...]]:
     with job.evaluator(job.environment(tell)) as evaluator:
         red = _what_is_red(evaluator.baseline())
     checks = ", ".join(sorted({name for name, *_ in red}))

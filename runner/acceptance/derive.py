@@ -15,6 +15,7 @@ from runner.home import home
 from runner.job import Job
 from runner.task.contract import Overlay
 from runner.workspace.checkout import checkout
+from sandboxes.protocol import Tell
 
 _SYSTEM = """\
 You write the acceptance tests for a change that someone else will make later. You see the repo as it is
@@ -46,9 +47,7 @@ class _Kept(Frozen):
     approved: bool
 
 
-def with_derived_tests(
-    job: Job, consultant: Consultant, approve: Approver | None, tell: Callable[[str], None]
-) -> Job:
+def with_derived_tests(job: Job, consultant: Consultant, approve: Approver | None, tell: Tell) -> Job:
     """They are derived once for a task and a base, so repeats are judged by the same tests."""
     where = place(job.task, job.store.tree(job.contract.start))
     key = hashlib.sha256(f"{job.contract.start}\n{job.task.text}".encode()).hexdigest()
@@ -93,7 +92,7 @@ def _draft(job: Job, where: Place, source: str) -> Draft:
     return Draft(where.path, source, tuple(read_tests(source, job.task.examples, job.task.properties)))
 
 
-def _vet(job: Job, where: Place, source: str, tell: Callable[[str], None]) -> Draft:
+def _vet(job: Job, where: Place, source: str, tell: Tell) -> Draft:
     """Read the file, then run it on the base in a sandbox."""
     draft = _draft(job, where, source)
     job = _laid(job, where, source, approved=False)

@@ -14,9 +14,8 @@ from runner.environment.toolchain import Index
 from runner.errors import RunError
 from runner.workspace.checkout import Checkout
 from runner.workspace.tree import Tree
-from sandboxes.protocol import DEPENDENCIES, WORKSPACE, Engine, Output, Sandbox, Spec
+from sandboxes.protocol import DEPENDENCIES, WORKSPACE, Engine, Output, Sandbox, Spec, Tell
 
-Tell = Callable[[str], None]
 Watch = Callable[[Sandbox], None]
 """Is given each sandbox before it is put to work, so that its caller can end it."""
 TIMEOUT = 3600

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from runner.environment.cache import digest
 from runner.environment.environment import Environment as Environment
-from runner.environment.layer import Tell, Watch, dependency_layer
+from runner.environment.layer import Watch, dependency_layer
 from runner.environment.plan import Plan
 from runner.environment.prepare import record
 from runner.environment.spec import sandbox_spec, system
@@ -20,7 +20,7 @@ from runner.settings import Settings
 from runner.workspace.checkout import checkout
 from runner.workspace.store import Store
 from runner.workspace.tree import Tree
-from sandboxes.protocol import WORKSPACE, Engine, Sandbox, Service
+from sandboxes.protocol import WORKSPACE, Engine, Sandbox, Service, Tell
 
 _MAX_GRANTED_FILE = 64 * 2**20
 
@@ -39,18 +39,20 @@ def set_up(
     granted_files = _granted_files(store.repo.root, settings)
     if plan.own_system and plan.own_system.ignored:
         tell(f"Not used from the devcontainer: {', '.join(plan.own_system.ignored)}.")
-    spec = sandbox_spec(plan, engine.system(system(plan, store, tree), tell), settings)
+    once = cache(tell)  # Each image and the layer would announce the host's network.
+    spec = sandbox_spec(plan, engine.system(system(plan, store, tree), once), settings)
     indexes = [TOOLCHAINS[language].index() for language in plan.languages]
     files = partial(checkout, store, base, tree, engine.owner)
     links = []
     if setup_steps(plan):
-        spec = replace(spec, root=dependency_layer(plan, tree, spec, indexes, engine, files, tell, watch))
+        spec = replace(spec, root=dependency_layer(plan, tree, spec, indexes, engine, files, once, watch))
         links = [step for package in plan.packages for step in steps(package, package.link)]
 
     services = tuple(Service(name, **table.model_dump()) for name, table in settings.services.items())
     prepare = [(package.folder, package.prepare, package.offline_env) for package in plan.packages]
+    tags = store.tags(base)  # A project may take its version from them.
     environment = Environment(
-        key=digest(replace(spec, mounts=()), services, links, prepare, plan.prepare, granted_files),
+        key=digest(replace(spec, mounts=()), services, links, prepare, plan.prepare, granted_files, tags),
         plan=plan,
         base=base,
         tree=tree,
@@ -69,7 +71,7 @@ def set_up(
             yield sandbox
 
     recordings = {
-        number: record(package, digest(spec.root, spec.env), base, tree, on_base)
+        number: record(package, digest(spec.root, spec.env, tags), base, tree, on_base)
         for number, package in enumerate(plan.packages)
         if package.built_from and package.prepare and plan.prepare is None
     }

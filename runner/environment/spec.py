@@ -20,10 +20,10 @@ def system(plan: Plan, store: Store, tree: Tree) -> System:
     if plan.own_system:
         return plan.own_system.system(store, tree)
     # The kernel needs Python, whatever the repo is written in.
-    systems = [
-        TOOLCHAINS[language].system(tree, packages)
-        for language, packages in (plan.by_language or {"python": ()}).items()
-    ]
+    languages = dict(plan.by_language) or {"python": ()}
+    if "python" in languages:  # Its image has Make and the compilers.
+        languages.pop("make", None)
+    systems = [TOOLCHAINS[language].system(tree, packages) for language, packages in languages.items()]
     return replace(
         next((each for each in systems if each.base), systems[0]),
         debian=max((each.debian for each in systems), key=lambda name: name != System.debian),

@@ -4,7 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from runner.environment.plan import detect
+from runner.environment.spec import system
 from runner.errors import InputError
+from runner.settings import Settings
+from runner.workspace.repo import Repo
+from runner.workspace.store import Store
 from tests.support.repos import git, write
 
 TRIVIAL = {"tests": "true"}
@@ -73,6 +78,20 @@ def test_an_extension_is_rebuilt_and_the_version_comes_from_the_tag(bench):
         assert run(show) == "one 3.1"
     with repo.enter(environment, repo.changed({"fast.c": source.replace("one", "two")})) as run:
         assert run(show).startswith("two 3.")
+
+    git(repo.path, "tag", "--delete", "v3.1")
+    git(repo.path, "tag", "v3.2")
+    with Store(repo.path.parent / "later", Repo.find(repo.path)) as repo.store:
+        retagged = repo.set_up(checks=TRIVIAL)
+        with repo.enter(retagged) as run:
+            assert run(show) == "one 3.2"
+    assert retagged.key != environment.key
+
+
+def test_a_python_repo_needs_no_second_image_for_its_makefile(bench):
+    repo = bench({"requirements.txt": "", "Makefile": "test:\n\ttrue\n"})
+    recipes = system(detect(repo.tree, Settings()), repo.store, repo.tree).recipes
+    assert [recipe.dockerfile.name for recipe in recipes] == ["python.Dockerfile"]
 
 
 def test_the_users_own_lines_install_into_the_environment_and_leave_no_copy_of_the_project(bench):
