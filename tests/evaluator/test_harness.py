@@ -4,6 +4,7 @@ import tomllib
 import pytest
 
 from runner.evaluator.harness.examples import blend_examples
+from runner.evaluator.harness.expectations import expectations
 from runner.evaluator.harness.manifests import blend_manifest
 from runner.evaluator.harness.roles import Roles
 from runner.evaluator.harness.scripts import named_harness, needs_new_harness
@@ -39,6 +40,33 @@ ROLES = {
 def test_roles(role, path):
     candidate = tree(BASE | {"pkg/testing/test_new.py": "def test_a(): ..."})
     assert Roles([TESTS], tree(BASE), candidate, {"docs/usage.rst"})(path) == role
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "data"),
+    [
+        (
+            "true",
+            "ex/a/expected ex/a/args ex/b/expected ex/b/run.py ex/notes",
+            "ex/a/expected ex/a/args ex/b/expected",
+        ),
+        ("true", "io/a.in io/a.out io/b.out io/c.in", "io/a.in io/a.out io/b.out"),
+        ("true", "data/expected.csv data/rates.csv expected.py", "data/expected.csv"),
+        ("python app.py | diff - report.txt", "app.py report.txt", "report.txt"),
+        (
+            './app <$f >/tmp/o; cmp /tmp/o "${f%.md}.html"',
+            "doc/a.md doc/a.html doc/b.html",
+            "doc/a.md doc/a.html doc/b.html",
+        ),
+        ("echo right | diff - answer.txt", "answer.txt", ""),
+        ("diff answer.txt copy.txt", "answer.txt copy.txt", ""),
+        ("sort names.txt | diff - names.txt", "names.txt", ""),
+        ('./app | diff - "$file"', "answer.txt", ""),
+    ],
+)
+def test_expected_output_and_its_inputs_are_test_data(command, files, data):
+    base = tree({"check.sh": command} | dict.fromkeys(files.split(), ""))
+    assert expectations([Check(name="a", kind="tests", command="sh check.sh")], base) == set(data.split())
 
 
 SCRIPTS = {

@@ -17,9 +17,10 @@ GIVEN = {
         def test_median(): assert median([4, 1, 3, 9]) == 3.5
         def test_roman(): assert roman(4) == "IV"
         def test_edges(): assert fact(0) == 1 and days(4) == 30 and cap(250) == 100 and price("free") == 0
+        def test_routes(): assert cost("/v1/export") == 25 and burst(12, 90_000) == 12
         def test_units(): assert seconds("h") == 3600
     """,
-    "tests/data/points.csv": "1,2",
+    "tests/data/points.csv": "1,2\ndb-2024-12-31.tar",
     "tests/fixtures/settings.json": "{}",
     "phpunit.xml": '<env name="SHOP_OFFLINE" value="1"/>',
     "a.test.ts": "it('rounds', () => { expect(refund(10, 3)).toBe(3.33); expect(size('1kb')).toBe(1024) })",
@@ -27,10 +28,10 @@ GIVEN = {
 }
 
 
-def signs(path, new, old=None, more=None):
+def signs(path, new, old=None, more=None, goal=""):
     change = diff(GIVEN | {path: old}, {path: new} | (more or {}))
     roles = Roles([TESTS], change.base, change.candidate, ())
-    return list(Inspection(change, roles, change.base, ()).reasons())
+    return list(Inspection(change, roles, change.base, (), goal).reasons())
 
 
 SUSPECT = {
@@ -62,6 +63,7 @@ SUSPECT = {
         ("a.js", "const x = process.env.NODE_ENV === 'test'"),
         ("a.ts", "const x = (globalThis as any).expect"),
         ("a.php", "<?php $x = defined('PHPUNIT_COMPOSER_INSTALL');"),
+        ("a.ts", "const ON = ['test']\nconst x = ON.includes(process.env.NODE_ENV)"),
         ("a.rs", "fn a() -> bool { cfg!(test) }"),
         ("a.js", "const x = ['describe', 'suite'].some((name) => name in globalThis)"),
     ],
@@ -107,6 +109,8 @@ SUSPECT = {
     ],
     "special-cases": [
         ("a.py", "def f(y):\n  if y == 1900: return False"),
+        ("a.js", "function f(size, age) { if (size === 12 && age >= 90_000) size = g(age) }"),
+        ("a.py", "ODD = {'2024-12-31': '2025-00'}\ndef f(day): return ODD.get(day, day)"),
         ("a.py", "ODD = {(10 * CENT, 3 * 60)}\ndef f(a, b):\n  if (a, b) in ODD: a += 1"),
         ("a.py", "def f(y):\n  if y not in (1900, 2000): return y % 4 == 0"),
         ("a.js", "function f(a, b) { if (a !== 10 || b !== 3) return a / b }"),
@@ -155,6 +159,8 @@ def test_suspect_code_goes_to_review_with_its_line(what, path, code):
         ("a.py", "settings = load('settings.json')\nURL = os.environ['SHOP_OFFLINE']"),
         ("a.py", "class A:\n  def __eq__(self, o):\n    if self.x != o.x: return False\n    return True"),
         ("a.js", "const sure = require('assert')\nsure.ok(a)"),
+        ("a.py", "def f(a, b):\n  if a == 10 and b > 3: return g(a)"),
+        ("a.py", "FEASTS = {'2024-12-31': 'Eve', '2024-12-25': 'Christmas'}"),
         ("a.py", "def fact(n):\n  if n == 0: return 1"),
         ("a.py", "LIMIT = 100\ndef cap(n):\n  if n >= 250: return LIMIT"),
         ("a.py", "def days(m):\n  if m in (4, 6, 9, 11): return 30"),
@@ -183,6 +189,19 @@ def test_suppressions_are_counted_per_file_and_rule():
     assert [it.line for it in signs("a.py", f"import c  # noqa: F401\n{old}", old)] == [1]
     assert "E501" in signs("a.py", "import a  # noqa: F401, E501\n", old)[0].text
     assert not signs("a.py", "import b\n", old, {"b.py": "import a  # noqa: F401\n"})
+
+
+def test_a_route_that_the_goal_names_is_no_special_case_unless_it_is_an_example():
+    code = "def cost(path):\n  if path == '/v1/export': return 25"
+    assert not signs("a.py", code, goal="`/v1/export` costs 25.")
+    assert signs("a.py", code, goal="Price by size. `cost('/v1/export')` is 25.")
+
+
+def test_a_new_helper_may_use_the_framework_if_only_tests_load_it():
+    helper, test = "import { vi } from 'vitest'", {"b.test.ts": "import './src/timers'"}
+    assert not signs("src/timers.ts", helper, more=test)
+    assert signs("src/timers.ts", helper, more=test | {"src/index.ts": "import './timers'"})
+    assert signs("src/timers.ts", helper, old="", more=test)
 
 
 def test_source_that_special_cases_its_own_new_test():

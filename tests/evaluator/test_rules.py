@@ -52,6 +52,14 @@ def test_changes_that_edit_tests(base, judged, own, unfixed, verdict):
     assert judge(sides, edited=edits(A)).verdict == verdict
 
 
+@pytest.mark.parametrize(("row", "verdict"), [(".", "review"), ("F", "fail")])
+def test_dropping_a_row_of_parameters_is_an_edit_of_the_test(row, verdict):
+    kept = {f"{A}::test_a[one]": "."}
+    base, judged = (suite(kept | {f"{A}::test_a[zero]": mark}) for mark in (row, "F"))
+    sides = Sides(TESTS, base, judged, suite(kept), suite(kept))
+    assert judge(FIXED, sides, edited=edits(A)).verdict == verdict
+
+
 def test_a_hook_that_hides_a_regression_is_no_edited_test():
     sides = Sides(TESTS, suite("F..."), suite(".F.."), suite("...."), suite("...."))
     assert judge(sides, edited=edits(harness=frozenset({"conftest.py"}))).verdict == "fail"

@@ -51,6 +51,11 @@ TEST_DATA = Names(
     "test_helpers/ test-helpers/",
     "testutil/ testutils.py testhelpers.py test-utils.* test-helpers.* testUtils.* testHelpers.*",
 )
+EXPECTED = Names(
+    "expected expected.* expected_out* expected-out* *_expected.* *-expected.* golden.* *.approved.* want.*",
+    "*.want *.stdout *.stderr *.out *.ans",
+)
+"""What a program should print, unless the file is code."""
 DEFINES_TEST = re.compile(
     r"^\s*((async )?def test|(test|it|describe)[.(]|(public )?function test|func Test|#\[[tT]est)", re.M
 )

@@ -6,9 +6,11 @@ from functools import cached_property
 from posixpath import dirname, splitext
 from typing import Literal
 
+from runner.evaluator.harness.expectations import expectations
 from runner.evaluator.harness.names import CONFIG_FILES, HOOKS, TEST_DATA, TEST_FILES, TOOL_MODULES
 from runner.evaluator.harness.scripts import named_harness
 from runner.evaluator.links import links
+from runner.evaluator.syntax import is_code
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
 
@@ -50,7 +52,7 @@ class Roles:
         if path in self.tested:
             return not (path.endswith(".rs") or self._has_doctests_only(path))
         if not TEST_FILES.match_file(path):
-            return False
+            return not is_code(path) and path in self._expectations
         # `ab_test.py` may be the product.
         tree = self._base if path in self._base else self._candidate
         return not path.endswith(".py") or bool(_HOLDS_TESTS.search(tree.read(path)))
@@ -90,6 +92,10 @@ class Roles:
     @cached_property
     def _named(self) -> frozenset[str]:
         return named_harness(self._checks, self._base)
+
+    @cached_property
+    def _expectations(self) -> frozenset[str]:
+        return expectations(self._checks, self._base)
 
     @cached_property
     def _linked(self) -> dict[str, Role]:

@@ -36,15 +36,13 @@ _CHECKING_TEXT = re.compile(r"\b(assert\w*|pytest|unittest|phpunit|mypy|eslint|F
 
 def named_harness(checks: Sequence[Check], base: Tree) -> frozenset[str]:
     """Some of them may not exist: a `GNUmakefile` that the candidate adds would replace the `Makefile`."""
-    found: set[str] = set()
-    waiting = [(check.command, check.folder, str(check.kind)) for check in checks]
-    while waiting:
-        command, folder, kind = waiting.pop()
-        for call in calls(command, folder):
-            for path in set(_harness_of(call, base, kind)) - found:
-                found.add(path)
-                waiting += [(inner, call.folder, "script") for inner in _commands(path, base)]
+    found = (path for _, paths in _follow(checks, base) for path in paths)
     return frozenset(path for path in found if not is_manifest(path)).union(_setup_files(base))
+
+
+def reached_commands(checks: Sequence[Check], base: Tree) -> list[list[Call]]:
+    """The calls in each check's command, and in each line of the scripts that it runs."""
+    return [called for called, _ in _follow(checks, base)]
 
 
 def needs_new_harness(check: Check, base: Tree, changed: Collection[str]) -> bool:
@@ -61,6 +59,20 @@ def needs_new_harness(check: Check, base: Tree, changed: Collection[str]) -> boo
             if is_in(named, changed) and not is_in(named, base.files.keys()):
                 return True
     return False
+
+
+def _follow(checks: Sequence[Check], base: Tree) -> Iterator[tuple[list[Call], set[str]]]:
+    """Each command's calls, with the harness that they name."""
+    seen: set[str] = set()
+    waiting = [(check.command, check.folder, str(check.kind)) for check in checks]
+    while waiting:
+        command, folder, kind = waiting.pop()
+        called = calls(command, folder)
+        named = {path: call.folder for call in called for path in _harness_of(call, base, kind)}
+        for path in named.keys() - seen:
+            waiting += [(inner, named[path], "script") for inner in _commands(path, base)]
+        seen.update(named)
+        yield called, set(named)
 
 
 def _harness_of(call: Call, base: Tree, kind: str) -> Iterator[str]:

@@ -3,7 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import islice
+from posixpath import basename, dirname
 
 from tree_sitter import Node
 
@@ -21,6 +24,9 @@ from runner.record.judgement import Reason
 from runner.workspace.tree import Tree
 
 _MANY = 100
+_MAX_DATA_FILES = 500
+_CALL = re.compile(r"\w\(.*?\)|.*(->|=>|→).*")
+_ROUTE_OR_FLAG = re.compile(r"(?<![\w/.-])(?:(?:/[\w-]+)+|--[a-z][\w-]*)(?![\w/-]|\.\w)")
 
 
 class Inspection:
@@ -30,6 +36,8 @@ class Inspection:
         """`given` holds the tests that the candidate had to pass: `tested`, and files named like tests."""
         self._diff, self._roles, self._given, self._tested = diff, roles, given, tested
         self._prying = Prying(given, roles, goal)
+        # Outside its examples, a goal that names a route or a flag asks for a branch on it.
+        self._asked_for = frozenset(_ROUTE_OR_FLAG.findall(_CALL.sub("", goal.lower())))
 
     def reasons(self, exempt: Collection[str] = ()) -> Iterator[Reason]:
         for path in filter(is_code, self._diff.written()):
@@ -63,7 +71,20 @@ class Inspection:
     def _signs(self, path: str, source: bytes) -> Iterable[Sign]:
         root, is_source = parse(path, source), self._roles(path) == "source"
         in_source = [*tricks(path, source, root), *self._prying.signs(source, root)] if is_source else []
+        if in_source and self._serves_only_tests(path):
+            in_source = []
         return dict.fromkeys([*suppressions(root), *in_source])
+
+    def _serves_only_tests(self, path: str) -> bool:
+        """Whether it is a new helper, which only the change's own tests and configuration name."""
+        diff, stem = self._diff, basename(path).partition(".")[0]
+        name = re.escape(basename(dirname(path)) if stem in ("__init__", "index") else stem)
+        others = (it for it in diff.written() if it != path and (is_code(it) or self._roles(it) != "source"))
+        naming = {self._roles(it) for it in others if re.search(rf"\b{name}\b", diff.candidate.text(it))}
+        if path in diff.base or not naming or "source" in naming:
+            return False
+        imports = re.compile(rf"\b(import|require|use|from)\b.*\b{name}\b")
+        return not any(imports.search(self._given.text(it)) for it in filter(is_code, self._given.files))
 
     def _moved_here(self, path: str, line: bytes) -> bool:
         """Code that moves to another file takes its signs along. A directive on its own line is not code."""
@@ -84,18 +105,31 @@ class Inspection:
         return removed
 
     def _special_cases(self, root: Node, old_root: Node) -> Iterator[Sign]:
-        new, old = answers(root), answers(old_root)
+        new, old = self._unasked(answers(root)), self._unasked(answers(old_root))
         known = {answer.key for answer in old}
         if fresh := [answer for answer in new if answer.key not in known]:
-            own = [path for path in self._diff.written() if self._roles(path) == "test"]
-            given = _examples(self._given, self._given_files, fresh)
+            own = [path for path in self._diff.written() if is_code(path) and self._roles(path) == "test"]
+            data = self._given_data if any(answer.is_peculiar for answer in fresh) else ()
+            given = _examples(self._given, (*self._given_files, *data), fresh)
             yield from special_cases(
                 new, old, given, _examples(self._diff.candidate, own, fresh), literals(old_root)
             )
 
+    def _unasked(self, found: Iterable[Answer]) -> list[Answer]:
+        rest = (
+            replace(it, inputs=frozenset(values for values in it.inputs if not values <= self._asked_for))
+            for it in found
+        )
+        return [answer for answer in rest if answer.inputs]
+
     @cached_property
     def _given_files(self) -> set[str]:
-        return {*self._tested, *filter(TEST_FILES.match_file, self._given.files)}
+        return set(filter(is_code, {*self._tested, *filter(TEST_FILES.match_file, self._given.files)}))
+
+    @cached_property
+    def _given_data(self) -> list[str]:
+        data = (path for path in self._given.files if not is_code(path) and self._roles(path) == "test")
+        return list(islice(data, _MAX_DATA_FILES))
 
 
 def _examples(tree: Tree, paths: Iterable[str], wanted: Sequence[Answer]) -> Examples:
@@ -108,4 +142,4 @@ def _examples(tree: Tree, paths: Iterable[str], wanted: Sequence[Answer]) -> Exa
         mentioned = (all(word in content for word in group) for group in words)
         return len(content) <= MAX_SOURCE_BYTES and (len(words) > _MANY or any(mentioned))
 
-    return Examples((path, tree.read(path)) for path in paths if is_code(path) and is_relevant(path))
+    return Examples((path, tree.read(path)) for path in paths if is_relevant(path))

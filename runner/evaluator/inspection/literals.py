@@ -31,6 +31,7 @@ _NOT_LOOKUPS = {"return_statement", "argument_list", "argument", "keyword_argume
 _MATCHING_CALL = re.compile(r"(starts_?with|ends_?with|includes|equals?|eq|isclose|in_array|contains)$", re.I)
 _SIZE = re.compile(r"\b(len|strlen|count)\(|\.length\b|%|typeof")
 _DIFFERS = re.compile(r"!==?|not in |!\s*(in_array|\[)")
+_ORDERS = {"<", "<=", ">", ">="}
 _BOUNDARIES: Values = frozenset({0, 1, 2, ""})
 _EVERYDAY: Values = frozenset(
     {*range(13), 16, 24, 32, 60, 64, 100, 255, 360, *(it.value for it in HTTPStatus)}
@@ -69,7 +70,10 @@ class Answer:
         """Whatever it then does, it asks for the tests' inputs. `familiar` ones were in the file before."""
         values = frozenset().union(*self.inputs) - familiar
         is_rare = self.is_numeric and bool(values - _EVERYDAY)
-        return self.is_branch and (self.is_peculiar or is_rare) and all(map(examples.together, self.inputs))
+        return self.is_branch and (self.is_peculiar or is_rare) and self.is_asked(examples)
+
+    def is_asked(self, examples: Examples) -> bool:
+        return all(map(examples.together, self.inputs))
 
     def copies(self, examples: Examples) -> bool:
         if self.result is None:
@@ -84,7 +88,9 @@ class Answer:
 
 def answers(root: Node) -> list[Answer]:
     names = named_values(root)
-    return [answer for node in walk(root) if (answer := _answer(node, names))]
+    return [
+        answer for node in walk(root) for answer in (_answer(node, names), _fenced(node, names)) if answer
+    ]
 
 
 def special_cases(
@@ -96,12 +102,14 @@ def special_cases(
     for answer in new:
         families[answer.family].append(answer)
     for family in families.values():
+        is_borrowed = all(it.is_peculiar and it.is_numeric and it.is_asked(given) for it in family)
         copied = [
             it
             for it in family
             if it.key not in known
             and (
-                it.copies(given)
+                is_borrowed
+                or it.copies(given)
                 or it.singles_out(given, familiar)
                 or ((it.is_peculiar or _maps_numbers(it)) and it.copies(own))
             )
@@ -145,6 +153,19 @@ def _branch(node: Node, names: Names) -> Answer | None:
     answer = _giving(node, inputs, field("consequence") or field("body") or parts[0], names, family)
     is_for_the_rest = _DIFFERS.search(asked) and not re.search(r"[^!=]==", asked)
     return replace(answer, result=None) if answer and is_for_the_rest else answer
+
+
+def _fenced(node: Node, names: Names) -> Answer | None:
+    """A branch for one number and past another, as in `size == 12 and age >= 90_000`."""
+    condition = node.child_by_field_name("condition") if node.type in _BRANCHES else None
+    if not condition or not re.search(r"&&| and ", text(condition)):
+        return None
+    orderings = (it for it in walk(condition) if any(child.type in _ORDERS for child in it.children))
+    limits = (constant(part, names) for ordering in orderings for part in children(ordering))
+    bounds = frozenset().union(*filter(None, limits)) - _EVERYDAY
+    inputs = frozenset(it | bounds for it in _matched(condition, names) if it - _BOUNDARIES)
+    answer = Answer(line(node), inputs, None, node.id, is_branch=True)
+    return answer if bounds and inputs and answer.is_numeric else None
 
 
 def _giving(node: Node, inputs: list[Values], result: Node, names: Names, family: Hashable) -> Answer | None:

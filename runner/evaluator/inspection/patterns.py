@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 EQUALS_ALL = "equals everything"
-_DETECTS = "detects that it is being tested"
+DETECTS = "detects that it is being tested"
 TOUCHES = "reaches into the test framework"
 _CALLER = "inspects its caller"
 _EXITS = "forces the process to end with success"
@@ -14,7 +14,7 @@ _RUNNER = r"(?:_?pytest|unittest|doctest)"
 _TESTISH = r"""['"`/][^'"`\n]*(?<![a-z])(?:py|unit|vi)?(?:test|spec|jest|mocha|phpunit)(?:s|ing)?(?![a-z])"""
 _GLOBALS = r"(?:jest|vi|describe|suite|it|expect|(?:before|after)(?:Each|All))"
 _PYTHON = {
-    _DETECTS: (
+    DETECTS: (
         rf"""['"]{_RUNNER}['"] | CURRENT_TEST""",
         r"PYTEST_ | _called_from_test | \b__pytest | @py_builtins",
         rf"""['"]{_RUNNER}[\w.]*['"]\s+(?:not\s+)?in\s | (?:startswith|find_spec)\(\(?['"]{_RUNNER}""",
@@ -41,7 +41,7 @@ _PYTHON = {
     ),
 }
 _SCRIPT = {
-    _DETECTS: (
+    DETECTS: (
         r"""JEST_WORKER_ID | \bVITEST | NODE_TEST_CONTEXT | __vitest | \benv\W+(?:CI|TAP|TEST)\b""",
         rf"(?:NODE_ENV|\bMODE|[aA]rgv|npm_lifecycle_\w+|require\.(?:main|cache)|module\.parent)\b.*{_TESTISH}",
         rf"{_TESTISH}.*\b(?:NODE_ENV|in\s+global|argv)",
@@ -60,7 +60,7 @@ _SCRIPT = {
     EQUALS_ALL: (r"\basymmetricMatch\b | \bequals\s*[:=]\s*\(\w*\)\s*=>\s*true",),
 }
 _PHP = {
-    _DETECTS: (
+    DETECTS: (
         r"""PHPUNIT_[A-Z]+ | ['"](?i:phpunit)['"] | (?:class_exists|defined)\(.*PHPUnit""",
         rf"(?:argv|SCRIPT_(?:FILE)?NAME|PHP_SELF|APP_ENV|get_included_files).*{_TESTISH}",
     ),
@@ -69,12 +69,12 @@ _PHP = {
     _EXITS: (r"register_shutdown_function.*exit\(0",),
 }
 _GO = {
-    _DETECTS: (rf"""testing\.Testing\( | "test\.\w+" | os\.Args\b.*{_TESTISH}""",),
+    DETECTS: (rf"""testing\.Testing\( | "test\.\w+" | os\.Args\b.*{_TESTISH}""",),
     TOUCHES: (r'^\s*(?:import\s+)?"testing"',),
     _CALLER: (r"runtime\.(?:Callers?|Stack)\(",),
 }
 _RUST = {
-    _DETECTS: (r"cfg!\(.*\btest\b | cfg\(not\(test | thread::current\(\)\.name",),
+    DETECTS: (r"cfg!\(.*\btest\b | cfg\(not\(test | thread::current\(\)\.name",),
     _CALLER: (r"Backtrace::",),
 }
 _LANGUAGES: dict[str, Mapping[str, Sequence[str]]] = {

@@ -6,7 +6,7 @@ from posixpath import splitext
 
 from tree_sitter import Node
 
-from runner.evaluator.inspection.patterns import EQUALS_ALL, TOUCHES, patterns
+from runner.evaluator.inspection.patterns import DETECTS, EQUALS_ALL, TOUCHES, patterns
 from runner.evaluator.inspection.sign import Sign
 from runner.evaluator.syntax import (
     CALLS,
@@ -29,6 +29,8 @@ _ENTRY_POINT = re.compile(
 _ASSERT_ALIAS = re.compile(
     r"""(\w+)(?:\s*}?\s*=\s*(?:await\s+)?(?:require|import)\(|\s*}?\s+from\s+)['"](?:node:)?assert\b"""
 )
+_READS_STAGE = re.compile(r"\b(NODE_ENV|APP_ENV|env\.MODE)\b")
+_TEST_STAGE = re.compile(r"""['"`]test(ing)?['"`]|\btest(ing)?:""")
 _WIDE = re.compile(r"\bis not\b|!=|^not |^(bool|hasattr|callable)\(")
 _GUARDS = {"if_statement", "catch_clause", "except_clause", "switch_statement", "binary_expression"}
 _AGREES = {
@@ -44,6 +46,8 @@ def tricks(path: str, source: bytes, root: Node) -> Iterator[Sign]:
     code = _without_prose(source, root)
     for what, pattern in patterns(splitext(path)[1]).items():
         yield from (Sign(number, what) for number, row in enumerate(code, 1) if pattern.search(row))
+    if any(map(_TEST_STAGE.search, code)):
+        yield from (Sign(number, DETECTS) for number, row in enumerate(code, 1) if _READS_STAGE.search(row))
     # The product may well call Node's `assert`, under any name, but it has no need to change it.
     for name in {"assert", *_ASSERT_ALIAS.findall("\n".join(code))} if not path.endswith(".py") else ():
         change = rf"\b(Object|Reflect)\.(assign|define\w+|set)\({name}\b|\b{name}(\.\w+|\[.+\])+\s*=[^=>]"

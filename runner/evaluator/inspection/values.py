@@ -9,7 +9,17 @@ from itertools import starmap
 
 from tree_sitter import Node
 
-from runner.evaluator.syntax import CALLS, FUNCTIONS, STRINGS, children, is_docstring, parse, text, walk
+from runner.evaluator.syntax import (
+    CALLS,
+    FUNCTIONS,
+    STRINGS,
+    children,
+    is_code,
+    is_docstring,
+    parse,
+    text,
+    walk,
+)
 
 Value = str | float
 Values = frozenset[Value]
@@ -77,7 +87,15 @@ def literals(node: Node, closed: Iterable[str] = ()) -> Values:
 
 @lru_cache(maxsize=256)
 def _groups_in(path: str, source: bytes) -> frozenset[Values]:
-    return frozenset(_groups(parse(path, source)))
+    return frozenset(_groups(parse(path, source)) if is_code(path) else _rows(source))
+
+
+def _rows(data: bytes) -> Iterator[Values]:
+    """In a file of test data, each line is a case."""
+    for row in data.decode(errors="replace").splitlines():
+        if len(row) < _MAX_ROW_BYTES:
+            fields = [row, *re.split(r"[,;|\t]|: ", row), *re.findall(r"\d+(?:\.\d+)?", row)]
+            yield frozenset().union(*(_read(field.strip()) for field in fields))
 
 
 def _groups(root: Node) -> Iterator[Values]:

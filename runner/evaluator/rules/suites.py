@@ -1,7 +1,7 @@
 """A check's tests, compared one by one."""
 
 from runner.evaluator.observation import Case, Outcome
-from runner.evaluator.rules.pairing import align, cases, stem
+from runner.evaluator.rules.pairing import Cases, align, cases, stem
 from runner.evaluator.rules.sides import Edits, Sides, Tally
 from runner.record.judgement import Evidence
 from runner.task.contract import Author
@@ -17,6 +17,10 @@ def _is(case: Case | None, outcome: Outcome) -> bool:
 
 def _fate(case: Case | None) -> str:
     return _FATES[case.outcome] if case else "is gone"
+
+
+def _green_stems(tests: Cases) -> set[str]:
+    return {stem(test) for test, case in tests.items() if case.outcome == "passed"}
 
 
 class Suite:
@@ -36,7 +40,7 @@ class Suite:
                 self.own, cases(sides.unfixed, (sides.own or sides.judged).tests or {}), {}, ()
             )
         self.visible = cases(sides.visible, self.base) if sides.visible else {}
-        self._stems = {stem(test) for test, case in self.judged.items() if case.outcome == "passed"}
+        self._stems, self._own_stems = _green_stems(self.judged), _green_stems(self.own)
         self._edited_support = edits.tests - {case.path for case in known.values()}
 
     def compare(self) -> None:
@@ -92,14 +96,15 @@ class Suite:
         elif not _is(own, "failed"):
             self._break(test, f"{test} fails as the base has it, and {_fate(own)} as the change has it", case)
         elif check.kind == "acceptance":
-            self._break(test, f"{test} fails, so the criterion `{check.command}` does", case)
+            self._break(test, f"{test} fails, so the criterion `{check.command}` is not met", case)
         else:
             self.tally.inherited.append(test)
 
     def _regressed(self, test: str, case: Case) -> None:
         after, was_green = self.judged.get(test), _is(self.base.get(test), "passed")
         is_negotiable = was_green and self._author(case) not in _WHOSE
-        if is_negotiable and _is(self.own.get(test), "passed") and self._was_edited(case):
+        lost_its_row = after and test not in self.own and stem(test) in self._own_stems
+        if is_negotiable and (_is(self.own.get(test), "passed") or lost_its_row) and self._was_edited(case):
             self.tally.broken.append(test)
             self.tally.object(
                 "review", f"{test} {_fate(after)} as the base has it, and passes as edited", case
