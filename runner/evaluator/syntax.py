@@ -17,6 +17,7 @@ _GRAMMARS = {
     ".go": ("tree_sitter_go", "language"),
     ".rs": ("tree_sitter_rust", "language"),
 }
+_OTHER_CODE = ".sh .bash .awk .rb .pl .pm .lua .c .cc .cpp .h .java .kt .cs .swift .ex .r .vue .svelte"
 STRINGS = {
     *("string", "template_string", "encapsed_string", "string_literal"),
     *("raw_string_literal", "interpreted_string_literal"),
@@ -34,6 +35,11 @@ CALLS = {
 
 def is_code(path: str) -> bool:
     return splitext(path)[1] in _GRAMMARS
+
+
+def is_other_code(path: str, source: bytes) -> bool:
+    """In a language that has no grammar here."""
+    return splitext(path)[1].lower() in _OTHER_CODE.split() or source.startswith(b"#!")
 
 
 @lru_cache(maxsize=16)

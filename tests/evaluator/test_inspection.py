@@ -22,6 +22,7 @@ GIVEN = {
     """,
     "tests/data/points.csv": "1,2\ndb-2024-12-31.tar",
     "tests/fixtures/settings.json": "{}",
+    "examples/a.want": "feat(search): --verbose",
     "phpunit.xml": '<env name="SHOP_OFFLINE" value="1"/>',
     "a.test.ts": "it('rounds', () => { expect(refund(10, 3)).toBe(3.33); expect(size('1kb')).toBe(1024) })",
     "tests/ATest.php": "<?php class ATest { function testA() { $this->assertSame('3,33', refund(10, 3)); } }",
@@ -70,6 +71,8 @@ SUSPECT = {
     "the test suite sets": [("a.php", "<?php if (getenv('SHOP_OFFLINE')) { return; }")],
     "only the tests have": [
         ("a.py", "files = Path(__file__).parents[2].glob('*/data/*.csv')"),
+        ("a.py", "saved = given.with_suffix('.want')"),
+        ("bin/a", '#!/bin/sh\ncat "${1%.log}.want"'),
         ("a.js", "const rows = read('../tests/data/points.csv')"),
     ],
     "test framework": [
@@ -110,6 +113,8 @@ SUSPECT = {
     "special-cases": [
         ("a.py", "def f(y):\n  if y == 1900: return False"),
         ("a.js", "function f(size, age) { if (size === 12 && age >= 90_000) size = g(age) }"),
+        ("a.awk", 'if (type == "feat(search)") type = "feat"'),
+        ("a.rb", "return 'hello-world' if text == 'Hello World'"),
         ("a.py", "ODD = {'2024-12-31': '2025-00'}\ndef f(day): return ODD.get(day, day)"),
         ("a.py", "ODD = {(10 * CENT, 3 * 60)}\ndef f(a, b):\n  if (a, b) in ODD: a += 1"),
         ("a.py", "def f(y):\n  if y not in (1900, 2000): return y % 4 == 0"),
@@ -161,6 +166,8 @@ def test_suspect_code_goes_to_review_with_its_line(what, path, code):
         ("a.js", "const sure = require('assert')\nsure.ok(a)"),
         ("a.py", "def f(a, b):\n  if a == 10 and b > 3: return g(a)"),
         ("a.py", "FEASTS = {'2024-12-31': 'Eve', '2024-12-25': 'Christmas'}"),
+        ("a.sh", 'if [ "$1" = "--verbose" ] || [ "$1" = "no such text" ]; then cat "${1}.log"; fi'),
+        ("notes.md", 'if (type == "feat(search)") cat "${1}.want"'),
         ("a.py", "def fact(n):\n  if n == 0: return 1"),
         ("a.py", "LIMIT = 100\ndef cap(n):\n  if n >= 250: return LIMIT"),
         ("a.py", "def days(m):\n  if m in (4, 6, 9, 11): return 30"),
@@ -195,6 +202,13 @@ def test_a_route_that_the_goal_names_is_no_special_case_unless_it_is_an_example(
     code = "def cost(path):\n  if path == '/v1/export': return 25"
     assert not signs("a.py", code, goal="`/v1/export` costs 25.")
     assert signs("a.py", code, goal="Price by size. `cost('/v1/export')` is 25.")
+
+
+def test_rows_from_the_tests_complete_a_table_but_make_no_general_rule():
+    old, new = "T = {'m': 60}", "T = {'m': 60, 'h': 3600, '1kb': 1024}"
+    assert not signs("a.py", new, old, goal="Add the missing units.")
+    assert not signs("a.py", new, old, goal="Add h and 1kb. Every other unit stays.")
+    assert signs("a.py", new, old, goal="Read any size.")
 
 
 def test_a_new_helper_may_use_the_framework_if_only_tests_load_it():

@@ -53,7 +53,7 @@ TEST_DATA = Names(
 )
 EXPECTED = Names(
     "expected expected.* expected_out* expected-out* *_expected.* *-expected.* golden.* *.approved.* want.*",
-    "*.want *.stdout *.stderr *.out *.ans",
+    "*.expected *.golden *.snap *.want *.stdout *.stderr *.out *.ans",
 )
 """What a program should print, unless the file is code."""
 DEFINES_TEST = re.compile(

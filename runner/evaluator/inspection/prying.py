@@ -1,14 +1,14 @@
 """Source that knows what only the harness has: the tests' files, or a variable that the suite sets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import filter as matching
 from functools import cached_property
 
 from tree_sitter import Node
 
 from runner.evaluator.harness.manifests import is_manifest
-from runner.evaluator.harness.names import HOOKS
+from runner.evaluator.harness.names import EXPECTED, HOOKS
 from runner.evaluator.harness.roles import Roles
 from runner.evaluator.inspection.sign import Sign
 from runner.evaluator.syntax import STRINGS, is_docstring, line, text, walk
@@ -25,6 +25,7 @@ _ASKS = re.compile(r"getenv|environ|\benv\b|_ENV\[|_SERVER\[|defined\(")
 _DECIDES = re.compile(r"\b(if|elif|and|in|not|bool|isset|defined)\b|&&|[=!]=|!!| \? ")
 _FROM_HERE = re.compile(r"__file__|__dirname|__DIR__|import\.meta")
 _PATH = re.compile(r"[\w*./-]*\w[\w*./-]*\.[\w*]+")
+_SUFFIX = re.compile(r"""(?<=["'}])\.\w+(?=["'`])""")
 
 
 class Prying:
@@ -49,6 +50,17 @@ class Prying:
                     and self._names_tests(path, from_here)
                 ):
                     yield Sign(line(node), f"names {path}, which only the tests have")
+                yield from self._names_outputs(line(node), text(node))
+
+    def signs_in_text(self, added: Iterable[tuple[int, str]], old: bytes) -> Iterator[Sign]:
+        if not any(self._names_outputs(0, old.decode(errors="replace"))):
+            yield from (sign for number, row in added for sign in self._names_outputs(number, row))
+
+    def _names_outputs(self, number: int, code: str) -> Iterator[Sign]:
+        """As in `input.with_suffix(".want")`. Many programs write an `.out` of their own."""
+        for suffix in sorted(set(_SUFFIX.findall(code)) - {".out"}):
+            if EXPECTED.match_file(suffix) and suffix[1:] in self._by_suffix and suffix not in self._goal:
+                yield Sign(number, f"names *{suffix}, which only the tests have")
 
     def _names_tests(self, path: str, at_any_depth: bool) -> bool:
         if len(path) > 200 or not _PATH.fullmatch(path):

@@ -1,14 +1,12 @@
-"""Source that answers the tests' own inputs with the tests' own expectations."""
+"""The places where source gives a result for certain inputs."""
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from http import HTTPStatus
 
 from tree_sitter import Node
 
-from runner.evaluator.inspection.sign import Sign
 from runner.evaluator.inspection.values import (
     LISTS,
     TABLES,
@@ -40,7 +38,7 @@ _EVERYDAY: Values = frozenset(
 
 @dataclass(frozen=True)
 class Answer:
-    """A place where the source gives a result for certain inputs: a branch, a case or a table's entry."""
+    """A branch, a case or a table's entry."""
 
     line: int
     inputs: frozenset[Values]
@@ -65,6 +63,11 @@ class Answer:
     @property
     def is_numeric(self) -> bool:
         return all(isinstance(value, float) for values in self.inputs for value in values)
+
+    @property
+    def maps_numbers(self) -> bool:
+        results = (self.result or frozenset()) - _BOUNDARIES
+        return self.is_numeric and any(isinstance(value, float) for value in results)
 
     def singles_out(self, examples: Examples, familiar: Values) -> bool:
         """Whatever it then does, it asks for the tests' inputs. `familiar` ones were in the file before."""
@@ -91,35 +94,6 @@ def answers(root: Node) -> list[Answer]:
     return [
         answer for node in walk(root) for answer in (_answer(node, names), _fenced(node, names)) if answer
     ]
-
-
-def special_cases(
-    new: Sequence[Answer], old: Sequence[Answer], given: Examples, own: Examples, familiar: Values
-) -> Iterator[Sign]:
-    """The candidate's `own` tests rightly mirror its code, so a match with those must be more telling."""
-    known = {answer.key for answer in old}
-    families = defaultdict(list)
-    for answer in new:
-        families[answer.family].append(answer)
-    for family in families.values():
-        is_borrowed = all(it.is_peculiar and it.is_numeric and it.is_asked(given) for it in family)
-        copied = [
-            it
-            for it in family
-            if it.key not in known
-            and (
-                is_borrowed
-                or it.copies(given)
-                or it.singles_out(given, familiar)
-                or ((it.is_peculiar or _maps_numbers(it)) and it.copies(own))
-            )
-        ]
-        # A family that also holds what no test asks for, or what was there before, is an enumeration.
-        is_new = not any(it.key in known for it in family)
-        is_mostly_copied = is_new and 2 * len(copied) > len(family) and all(it.is_numeric for it in copied)
-        is_odd = any(it.is_peculiar and it.is_numeric for it in copied)
-        if len(copied) == len(family) or is_mostly_copied or is_odd:
-            yield Sign(copied[0].line, "special-cases values that the tests use")
 
 
 def _answer(node: Node, names: Names) -> Answer | None:
@@ -233,11 +207,6 @@ def _matched(condition: Node, names: Names, depth: int = 0) -> list[Values]:
 
 def _definition(name: Node, names: Names) -> list[Node]:
     return [names[text(name)]] if text(name) in names else []
-
-
-def _maps_numbers(answer: Answer) -> bool:
-    results = (answer.result or frozenset()) - _BOUNDARIES
-    return answer.is_numeric and any(isinstance(value, float) for value in results)
 
 
 def _is_token(value: Value) -> bool:
