@@ -65,6 +65,10 @@ def commands(plan):
         ({"test": "mocha $npm_package_config_files"}, [("tests", "npm run --ignore-scripts test")]),
         ({"lint": "prettier --write . && eslint --cache --fix src"}, [("lint", "eslint src")]),
         ({"test": "npm test"}, []),
+        (
+            {"check:lint": "xo", "check:type": "npm run check:type:js", "check:type:js": "tsc -p a.json"},
+            [("lint", "xo"), ("types", "tsc -p a.json --noEmit")],
+        ),
         ({"test": "./generate\nava -u"}, [("tests", "./generate; ava"), ("build", "./generate")]),
         ({"test": "run-s test:*", "test:unit": "tape a", "test:unit:debug": "tape b"}, [("tests", "tape a")]),
         ({"test": "run-p -l 'unit -- a.js'", "unit": "tape"}, [("tests", "tape a.js")]),

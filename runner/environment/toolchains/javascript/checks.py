@@ -26,7 +26,7 @@ _ROLES: dict[Role, str] = {
     r"|(biome|next|gts) (lint|check|ci)|prettier .*(--check|-c|-l|--list-different)\b",
 }
 _TYPE_SCRIPT = re.compile(
-    r"((test|lint|check)[:-])?(type-?check|types|check-?types|typescript|tsc)([:-]check)?"
+    r"((test|lint|check)[:-])?(type-?check|types|check-?types|typescript|tsc)([:-]check)?|check:type"
 )
 _LINT_SCRIPT = re.compile(r"(pre|post)?((test|check)[:-])?lint\b")
 _CHANGES_FILES = re.compile(r"--(fix|fix-type=.*|write|apply(-unsafe)?|cache)")
@@ -51,7 +51,7 @@ def find_checks(package: Manifest, installed: Mapping[str, str], *, has_members:
     """`installed` is what the package and its workspace's root require."""
     scripts = package.strings("scripts")
     chain = steps(scripts, next((name for name in ("test", "test:unit", "unit") if name in scripts), "test"))
-    checkers = [name for name in scripts if name == "lint" or _TYPE_SCRIPT.fullmatch(name)]
+    checkers = [name for name in scripts if name in ("lint", "check:lint") or _TYPE_SCRIPT.fullmatch(name)]
     every = [*chain, *(step for name in checkers for step in steps(scripts, name))]
     found = [*_tests(chain, package, installed), *_checkers(every, package)]
     kinds = {kind for kind, _, _ in found}
