@@ -78,7 +78,7 @@ def _known_commits(job: Job, record: Record) -> list[str]:
 
 
 def _save(job: Job, record: Record, tree: str) -> None:
-    """A run that goes on replaces its own commit. A branch that a person is working on is left to them."""
+    """A branch that a person is working on is left to them."""
     repo, branch, known = job.store.repo, record.branch or "", _known_commits(job, record)
     tip, aside = repo.tip(branch), None
     if tip and (tip not in known or repo.is_checked_out(branch)):
@@ -88,15 +88,25 @@ def _save(job: Job, record: Record, tree: str) -> None:
             f"{branch} is in use, and stays as it is. To join the run's work to it: git merge {aside}"
         )
         parent, tip = known[-1], None
-    elif tip and tip in (saved.commit for saved in record.all(Saved)):
-        parent = repo.commit(f"{tip}^")
     else:
-        parent = tip or job.contract.base
+        parent = _parent(job, record, tip)
     commit = job.store.commit(tree, parent, commit_message(result_of(record), record.claim(tree)))
-    save_diff(
-        job, record, tree, commit, aside
-    )  # First, so that after a kill the commit is known as the run's.
+    # First, so that after a kill the commit is known as the run's.
+    save_diff(job, record, tree, commit, aside)
     repo.move_branch(aside or branch, commit, replacing=tip)
+
+
+def _parent(job: Job, record: Record, tip: str | None) -> str:
+    """A run that goes on replaces its own commit, unless the user has taken that onto a branch of theirs:
+    the replacement would then conflict with it."""
+    repo, base = job.store.repo, job.contract.base
+    own = [saved.commit for saved in record.all(Saved) if saved.commit]
+    if not own or (tip and tip not in own):
+        return tip or base
+    search = (f"--grep=Runner-Run: {record.id}", "--exclude=runner/*", "--branches", f"^{base}")
+    if repo.git.maybe("rev-list", "-1", *search):
+        return tip or repo.git.maybe("rev-parse", "--verify", f"{own[-1]}^{{commit}}") or base
+    return repo.commit(f"{tip}^") if tip else base
 
 
 def commit_message(result: Result, claim: str) -> str:

@@ -9,7 +9,7 @@ from runner.host import Host
 from runner.record.events import Action
 from runner.run import resume
 from tests.support.repos import commit, git, write
-from tests.support.runs import FILES, FIX, outputs, replay_task
+from tests.support.runs import FILES, FIX, outputs, replay_task, runner
 
 
 def shell(command):
@@ -183,6 +183,19 @@ def test_a_branch_that_a_person_takes_up_during_a_continue_is_left_to_them(repo,
     git(repo, "merge", "--no-edit", second.branch)
     assert ((repo / "answer.txt").read_text(), (repo / "mine.txt").exists()) == ("right\n", deed == "commits")
     assert go_on(second).branch == second.branch
+
+
+@pytest.mark.parametrize("tidied", [False, True])
+def test_work_that_goes_on_after_it_was_applied_can_be_applied_again(repo, play, tidied):
+    first = play("open('answer.txt', 'w').write('nearly')", FIX, "1", max_turns=1)
+    if tidied:
+        commit(repo, {"other.txt": "main has moved"})
+    assert runner("apply", first.run_id, "--force").returncode == 0
+    if tidied:
+        git(repo, "branch", "--delete", "--force", first.branch)
+    assert git(repo, "rev-parse", f"{go_on(first).branch}^") == first.commit
+    assert runner("apply", first.run_id).returncode == 0
+    assert (repo / "answer.txt").read_text() == "right\n"
 
 
 def test_work_that_a_person_took_off_the_branch_stays_off(repo, play):
