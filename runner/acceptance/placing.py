@@ -15,6 +15,8 @@ _SHOWN = 40_000
 
 @dataclass(frozen=True)
 class Dialect:
+    names: str
+    """How a task speaks of the language, or of a file in it."""
     sources: tuple[str, ...]
     tests: tuple[str, ...]
     file: str
@@ -24,6 +26,7 @@ class Dialect:
 
 _DIALECTS = (
     Dialect(
+        r"\b(python|pytest)\b|\.py\b",
         ("*.py",),
         ("test_*.py", "*_test.py"),
         "test_derived_{snake}.py",
@@ -31,13 +34,16 @@ _DIALECTS = (
         "Write pytest functions, and properties with Hypothesis: `derandomize=True, deadline=None`.",
     ),
     Dialect(
+        r"\b(typescript|javascript|vitest)\b|\.[cm]?[jt]sx?\b",
         ("*.ts", "*.tsx", "*.js", "*.jsx", "*.mjs", "*.cjs"),
         ("*.test.*", "*.spec.*", "test/*.js"),
         "derived-{kebab}{suffix}",
         ("javascript:fast-check",),
-        "Use the repo's test runner, and fast-check for properties: `fc.property`, with `seed: 1`.",
+        "Use the repo's test runner, or else Vitest, and for properties fast-check's `fc.property` with "
+        "`seed: 1`.",
     ),
     Dialect(
+        r"\bphp(unit)?\b",
         ("*.php",),
         ("*Test.php",),
         "Derived{camel}Test.php",
@@ -55,7 +61,7 @@ class Place:
 
 
 def place(task: Task, tree: Tree) -> Place:
-    dialect = max(_DIALECTS, key=lambda dialect: len(tree.matching(*dialect.sources)))
+    dialect = _dialect(task, tree)
     sources = tree.matching(*dialect.sources)
     if not sources and tree.matching("*.go", "*.rs"):
         raise InputError(
@@ -66,7 +72,8 @@ def place(task: Task, tree: Tree) -> Place:
     folder = folders.most_common(1)[0][0] if folders else PurePosixPath("tests")
     siblings = [path for path in tests if PurePosixPath(path).parent == folder]
     words = slug(task.title, 30).split("-")
-    usual = ".test.ts" if tree.matching("*.ts") else ".test.js"
+    typed = tree.matching("*.ts") or (not sources and re.search(r"(?i)typescript|\.tsx?\b", task.text))
+    usual = ".test.ts" if typed else ".test.js"
     suffix = "".join(PurePosixPath(siblings[0]).suffixes) if siblings else usual
     name = dialect.file.format(
         snake="_".join(words), kebab="-".join(words), camel="".join(map(str.title, words)), suffix=suffix
@@ -84,16 +91,31 @@ def place(task: Task, tree: Tree) -> Place:
     return Place(path, dialect.library if task.properties else (), prompt)
 
 
+def _dialect(task: Task, tree: Tree) -> Dialect:
+    """Of the repo's languages, or of all for a new repo, the one that the task is about."""
+
+    def claim(dialect: Dialect) -> tuple[int, int, int]:
+        sources = tree.matching(*dialect.sources)
+        named = re.findall(dialect.names, task.text, re.IGNORECASE)
+        return len(named), max(_definitions(task, tree, sources).values(), default=0), len(sources)
+
+    return max([each for each in _DIALECTS if tree.matching(*each.sources)] or _DIALECTS, key=claim)
+
+
 def _mentioned(task: Task, tree: Tree, sources: list[str]) -> list[str]:
-    """The few source files that define most of the names in the task's code."""
+    scores = _definitions(task, tree, sources)
+    return [path for path, score in scores.most_common(4) if score or len(sources) <= 4]
+
+
+def _definitions(task: Task, tree: Tree, sources: list[str]) -> Counter[str]:
+    """How many of the names in the task's code each file defines."""
     names = set(
         re.findall(r"[A-Za-z_]\w{2,}", " ".join([*re.findall(r"`([^`]+)`", task.text), *task.examples]))
     )
     defines = re.compile(r"\b(?:def|class|function|const)\s+(\w+)")
-    scores = Counter(
+    return Counter(
         {
             path: len(names & {*defines.findall(tree.text(path)), PurePosixPath(path).stem})
             for path in sources[:5000]
         }
     )
-    return [path for path, score in scores.most_common(4) if score or len(sources) <= 4]
