@@ -108,13 +108,13 @@ def percent(rate: Rate) -> str:
 
 def effort_facts(figures: Figures) -> list[Fact]:
     ks = [k for k in figures.pass_at_k if k in (2, 3, 5, 10) or k == len(figures.pass_at_k) > 1]
-    cost = figures.cost_usd
+    cost, turns = figures.cost_usd, figures.turns.median
     differ = figures.repeats_differ.items()
     return [
         Fact("pass@k", [", ".join(f"@{k} {figures.pass_at_k[k]:.0%}" for k in ks)] if ks else []),
         Fact("pass^k", [", ".join(f"^{k} {figures.pass_all_k[k]:.0%}" for k in ks)] if ks else []),
         Fact("cost", [f"{money(cost.total)}, {money(cost.mean)} a trial" if cost else "unknown"]),
-        Fact("median", [f"{figures.turns.median:g} turns, {duration(figures.seconds.median)}"]),
+        Fact("median", [f"{turns:g} turn{'s' * (turns != 1)}, {duration(figures.seconds.median)}"]),
         Fact(
             "repeats",
             [f"differ in {name.replace('_', ' ')}: {some(tasks)}" for name, tasks in differ if tasks],

@@ -161,7 +161,8 @@ def best_of(request: "Request", repeats: int, json: bool) -> NoReturn:
     from runner.review.summary import print_summary
 
     entry = Entry(name=request.task.title, request=pinned(request))
-    plan = Plan(suite=entry.name, template=request, entries=(entry,), models=(None,), repeats=repeats)
+    models = (request.flags.get("model"),)
+    plan = Plan(suite=entry.name, template=request, entries=(entry,), models=models, repeats=repeats)
     with terminal_host(stderr=True) as host:
         prepare_trial(plan, next(plan.trials()), host)
     done, interrupted = conduct(plan, JOBS)

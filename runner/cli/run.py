@@ -111,6 +111,8 @@ def verify(
     for file in filter(None, (markdown, junit)):
         if not file.absolute().parent.is_dir():
             raise InputError(f"Cannot write {file}: its folder does not exist.")
+        if file.is_dir():
+            raise InputError(f"Cannot write {file}: it is a folder.")
     asked = Task() if task is None else read_task(task)
     request = Request(task=asked, repo=repo, base=base, config=config, flags=options.flags(context))
     with live_view(stderr=json) as view:
