@@ -19,6 +19,7 @@ from runner.settings import Settings, load_settings, parse_toml
 from runner.task.contract import Check, Contract, Overlay
 from runner.task.overlays import task_overlays
 from runner.task.scope import map_scope
+from runner.task.subfolder import from_the_root
 from runner.task.task import Task
 from runner.text import decode, read_text, write_whole
 from runner.workspace.repo import Repo
@@ -114,6 +115,12 @@ def find_repo(request: Request) -> Repo:
     )
 
 
+def subfolder_of(request: Request, repo: Repo) -> str:
+    """Where in the repo the user pointed. Empty for its root."""
+    named = Path(request.repo or request.task.repo or "").resolve()
+    return request.subfolder or (str(named.relative_to(repo.root)) if repo.root in named.parents else "")
+
+
 @contextmanager
 def open_job(request: Request, folder: Path) -> Iterator[Job]:
     """Freeze `request`. The job's git objects are kept in `folder`."""
@@ -124,6 +131,11 @@ def open_job(request: Request, folder: Path) -> Iterator[Job]:
         settings = _settings(request, config)
         overlays = task_overlays(request.task, store)
         start = _overlaid(store, store.tree(base), overlays)
+        if subfolder := subfolder_of(request, store.repo):
+            files = (
+                path for tree in (base, *(it.tree for it in overlays)) for path in store.tree(tree).files
+            )
+            request = request.model_copy(update={"task": from_the_root(request.task, subfolder, files)})
         plan = _plan(request, settings, store, start.id, overlays)
         scope = map_scope(request.task, start)
         contract = Contract(

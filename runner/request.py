@@ -16,6 +16,8 @@ Anchored = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(p
 class Request(Frozen):
     task: Task = Task()
     repo: Anchored | None = None
+    subfolder: str = ""
+    """The folder that was named, once `repo` has been resolved to the root above it."""
     base: str = "HEAD"
     include_uncommitted: bool = False
     config: Anchored | None = None

@@ -8,7 +8,7 @@ from pathlib import Path
 from runner.batch.swebench import Instance, instance_task, read_instances
 from runner.errors import InputError
 from runner.frozen import Frozen
-from runner.job import find_repo
+from runner.job import find_repo, subfolder_of
 from runner.request import Request
 from runner.task.reading import read_task
 
@@ -34,7 +34,8 @@ class Entry(Frozen):
 def pinned(request: Request) -> Request:
     """A commit that lands during the batch must not change what later trials start from."""
     repo = find_repo(request)
-    return request.model_copy(update={"repo": repo.root, "base": repo.commit(request.base)})
+    place = {"repo": repo.root, "subfolder": subfolder_of(request, repo)}
+    return request.model_copy(update=place | {"base": repo.commit(request.base)})
 
 
 def read_suite(suite: str, patterns: Sequence[str]) -> list[Entry]:

@@ -9,7 +9,7 @@ from runner.host import Host
 from runner.record.events import Action
 from runner.run import resume
 from tests.support.repos import commit, git, write
-from tests.support.runs import FILES, FIX, outputs, replay_task, runner
+from tests.support.runs import FILES, FIX, outputs, replay_task, runner, runner_json
 
 
 def shell(command):
@@ -154,6 +154,24 @@ def commit_to(repo, branch, files):
     made = commit(repo, files)
     git(repo, "switch", "main")
     return made
+
+
+@pytest.mark.parametrize("repeat", [1, 2])
+def test_a_task_for_a_subfolder_is_read_from_there(repo, tmp_path, repeat):
+    commit(repo, {"pkg/src/a.txt": "wrong", "pkg/src/old/b.txt": "", "answer.txt": "right"})
+    text = """
+        Go.
+        ## Acceptance criteria
+        - `grep -q right src/a.txt`
+        - `grep -q right answer.txt`
+        - `grep -q right pkg/src/a.txt`
+        ## Scope
+        - May touch: src/a.txt, `src/new.txt`
+        - Must not touch: ./src/old/
+    """
+    task = replay_task(tmp_path / "task", shell("cd pkg/src; echo right | tee a.txt new.txt"), text=text)
+    _, result = runner_json("run", task, "--repo", repo / "pkg", "--model", "replay", "--repeat", repeat)
+    assert (result["verdict"], result["not_enforced"]) == ("pass", [])
 
 
 def go_on(result, meanwhile=None):
