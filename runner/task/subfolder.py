@@ -22,7 +22,8 @@ def from_the_root(task: Task, subfolder: str, files: Iterable[str]) -> Task:
         return sum(len(list(takewhile(known.__contains__, steps))) for steps in places)
 
     def command(text: str) -> str:
-        is_below = fit(subfolder, text) > fit(".", text)
+        goes_there = re.search(rf"\bcd |[\s=](\./)?{re.escape(subfolder)}/?(\s|$)", text)
+        is_below = not goes_there and fit(subfolder, text) > fit(".", text)
         return f"cd {shlex.quote(subfolder)} && {text}" if is_below else text
 
     def entry(text: str) -> str:

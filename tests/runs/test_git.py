@@ -165,6 +165,8 @@ def test_a_task_for_a_subfolder_is_read_from_there(repo, tmp_path, repeat):
         - `grep -q right src/a.txt`
         - `grep -q right answer.txt`
         - `grep -q right pkg/src/a.txt`
+        - `cd pkg && grep -q right src/new.txt`
+        - `git -C pkg grep -q right src/a.txt`
         ## Scope
         - May touch: src/a.txt, `src/new.txt`
         - Must not touch: ./src/old/
