@@ -1,9 +1,10 @@
 """Syntax trees. One parser serves every language, and reads newer syntax than the host's Python."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from importlib import import_module
-from posixpath import splitext
+from posixpath import basename, dirname, splitext
 
 from tree_sitter import Language, Node, Parser
 
@@ -40,6 +41,16 @@ def is_code(path: str) -> bool:
 def is_other_code(path: str, source: bytes) -> bool:
     """In a language that has no grammar here."""
     return splitext(path)[1].lower() in _OTHER_CODE.split() or source.startswith(b"#!")
+
+
+def module_name(path: str) -> str:
+    stem = basename(path).partition(".")[0]
+    return (stem in ("__init__", "index") and basename(dirname(path))) or stem
+
+
+def import_of(path: str) -> re.Pattern[str]:
+    """Finds a line that may import the file, in any language."""
+    return re.compile(rf"\b(import|require|use|from)\b.*\b{re.escape(module_name(path))}\b")
 
 
 @lru_cache(maxsize=16)

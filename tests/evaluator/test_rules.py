@@ -2,6 +2,7 @@ import pytest
 
 from runner.evaluator.feedback import feedback, same_failure
 from runner.evaluator.observation import Case, Patch
+from runner.evaluator.rules.checks import red_addition
 from runner.evaluator.rules.sides import STATUS, Flakes, Sides
 from runner.task.contract import Overlay
 from tests.evaluator.made import CRITERION, FIXED, LINT, TESTS, edits, findings, judge, plain, suite
@@ -58,6 +59,21 @@ def test_dropping_a_row_of_parameters_is_an_edit_of_the_test(row, verdict):
     base, judged = (suite(kept | {f"{A}::test_a[zero]": mark}) for mark in (row, "F"))
     sides = Sides(TESTS, base, judged, suite(kept), suite(kept))
     assert judge(FIXED, sides, edited=edits(A)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("origin", "seen", "fails"),
+    [
+        ("runner.toml", plain(1), True),
+        ("runner.toml", plain(127, unavailable="not found"), False),
+        ("pyproject.toml", plain(1), False),
+        ("pyproject.toml", findings(("a.py", 1, "F401")), True),
+        ("pyproject.toml", suite("F."), False),
+        ("pyproject.toml", suite("FF"), True),
+    ],
+)
+def test_an_added_check_must_be_clean_as_far_as_it_can_tell(origin, seen, fails):
+    assert any(red_addition(LINT.model_copy(update={"origin": origin}), seen, FIRST)) == fails
 
 
 def test_a_hook_that_hides_a_regression_is_no_edited_test():

@@ -9,8 +9,8 @@ from posixpath import dirname, join, normpath
 
 from runner.environment.command import Call, calls
 from runner.evaluator.harness.manifests import is_manifest
-from runner.evaluator.harness.names import Names
-from runner.evaluator.syntax import is_code
+from runner.evaluator.harness.names import TEST_FILES, Names
+from runner.evaluator.syntax import import_of, is_code
 from runner.task.contract import Check
 from runner.workspace.tree import Tree
 
@@ -101,10 +101,19 @@ def _is_checking(path: str, base: Tree, has_arguments: bool, kind: str) -> bool:
     is_shell = not is_code(path)
     if _CHECKING_NAME.search(path):
         return True
+    if not is_shell and _is_tested(path, base):
+        return False
     if kind not in ("acceptance", "script"):
         return is_shell or not has_arguments
     runs_alone = kind == "acceptance" and not has_arguments
     return (runs_alone or (is_shell and kind == "script")) and bool(_CHECKING_TEXT.search(base.text(path)))
+
+
+def _is_tested(path: str, base: Tree) -> bool:
+    imports = import_of(path)
+    return any(
+        imports.search(base.text(it)) for it in filter(TEST_FILES.match_file, base.files) if it != path
+    )
 
 
 def _commands(path: str, base: Tree) -> list[str]:

@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from posixpath import basename, dirname
 
 from runner.evaluator.diff import Diff
 from runner.evaluator.harness.roles import Roles
@@ -13,7 +12,7 @@ from runner.evaluator.inspection.prying import Prying
 from runner.evaluator.inspection.sign import Sign
 from runner.evaluator.inspection.suppressions import suppressions
 from runner.evaluator.inspection.tricks import tricks
-from runner.evaluator.syntax import MAX_SOURCE_BYTES, is_code, is_other_code, parse
+from runner.evaluator.syntax import MAX_SOURCE_BYTES, import_of, is_code, is_other_code, module_name, parse
 from runner.record.judgement import Reason
 from runner.workspace.tree import Tree
 
@@ -70,13 +69,12 @@ class Inspection:
 
     def _serves_only_tests(self, path: str) -> bool:
         """Whether it is a new helper, which only the change's own tests and configuration name."""
-        diff, stem = self._diff, basename(path).partition(".")[0]
-        name = re.escape(basename(dirname(path)) if stem in ("__init__", "index") else stem)
+        diff, name = self._diff, re.escape(module_name(path))
         others = (it for it in diff.written() if it != path and (is_code(it) or self._roles(it) != "source"))
         naming = {self._roles(it) for it in others if re.search(rf"\b{name}\b", diff.candidate.text(it))}
         if path in diff.base or not naming or "source" in naming:
             return False
-        imports = re.compile(rf"\b(import|require|use|from)\b.*\b{name}\b")
+        imports = import_of(path)
         return not any(imports.search(self._given.text(it)) for it in filter(is_code, self._given.files))
 
     def _moved_here(self, path: str, line: bytes) -> bool:

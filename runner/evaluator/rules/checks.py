@@ -39,9 +39,11 @@ def compare(sides: Sides, edits: Edits) -> Tally:
 
 
 def red_addition(check: Check, seen: Observation, inherited: Set[str]) -> Iterator[Reason]:
-    """A check that only the candidate has must be clean. It proves nothing, since it was never frozen."""
+    """A check that only the candidate has must be clean. It proves nothing, since it was never frozen.
+    Set-up did not provide for it, so one that was merely detected counts only by its report."""
     failed = {test for test, case in (seen.tests or {}).items() if case.outcome == "failed"}
-    if not (green(seen) or seen.unavailable or (failed and failed <= inherited)):
+    is_telling = _explained(seen) or (check.origin == "runner.toml" and not seen.unavailable)
+    if is_telling and not green(seen) and not (failed and failed <= inherited):
         text = f"the change adds the check {check.name}, which {_how(seen)}"
         yield Reason(verdict="fail", text=text, path=check.origin, detail=ending(seen))
 
