@@ -2,6 +2,7 @@
 configuration or attributes that could run a command or alter a byte."""
 
 import os
+import re
 import subprocess
 import tempfile
 import threading
@@ -113,9 +114,11 @@ class Store:
     def apply(self, tree: Tree, patch: bytes, where: str) -> Tree:
         if not patch.strip():
             return tree
+        # With git's `diff.noprefix`, both names in a header are the same.
+        prefix = "-p0" if re.search(rb"^diff --git (.+) \1\r?$", patch, re.MULTILINE) else "-p1"
         with self.index(tree.id) as git:
             try:
-                git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
+                git("apply", "--cached", "--whitespace=nowarn", prefix, stdin=patch)
             except GitError as error:
                 raise InputError(f"{where} does not apply to the base. {error}") from None
             return self.tree(git.line("write-tree"))

@@ -48,6 +48,14 @@ def test_verify_judges_a_branch_a_patch_and_the_working_tree(repo, tmp_path):
     assert (status, [file["path"] for file in result["files"]]) == (0, ["answer.txt", "untracked.txt"])
 
 
+def test_a_patch_without_prefixes_puts_its_files_where_they_were(repo, tmp_path):
+    write(repo, {"answer.txt": "right\n", "docs/new.txt": "new\n"})
+    git(repo, "add", "--all")
+    git(repo, "diff", "--cached", "--no-prefix", f"--output={tmp_path}/fix.patch")
+    status, result = runner_json("verify", "--patch", tmp_path / "fix.patch", cwd=repo)
+    assert (status, [file["path"] for file in result["files"]]) == (0, ["answer.txt", "docs/new.txt"])
+
+
 @pytest.mark.parametrize(
     ("args", "cause"),
     [
