@@ -5,7 +5,7 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -31,9 +31,15 @@ OUR_TURNS = [*ACTIONS, "submit('Done')"]
 def main() -> None:
     with scratch() as folder:
         os.environ.update(installed.OFFLINE)
-        repo = make_repo(folder / "repo", FILES)
-        rows, image = _sandboxes(repo, folder)
-        report([*rows, *_runs(repo, folder, image), *_frameworks(repo, folder, image), *_quick_commands()])
+        report(_rows(make_repo(folder / "repo", FILES), folder))
+
+
+def _rows(repo: Path, folder: Path) -> Iterator[Row]:
+    rows, image = _sandboxes(repo, folder)
+    yield from rows
+    yield from _runs(repo, folder, image)
+    yield from _frameworks(repo, folder, image)
+    yield from _quick_commands()
 
 
 def _sandboxes(repo: Path, folder: Path) -> tuple[list[Row], str]:
@@ -96,7 +102,7 @@ def _frameworks(repo: Path, folder: Path, image: str) -> list[Row]:
         peers["Inspect"] = partial(_theirs, ACTIONS, *inspect, image, folder)
         peers["Harbor, with no model"] = partial(_theirs, [], *harbor, image, folder, *COMMANDS)
     else:
-        print("Inspect and Harbor are not timed: they need Docker Engine 24 or later, and Compose.\n")
+        print("Inspect and Harbor need Docker Engine 24 or later, and Compose.", file=sys.stderr)
     ours, *theirs = interleaved(5, partial(_ours, repo, "run", TASK), *peers.values())
     return [
         Row(f"Whole process, {TURNS} turns", ours[0], figures[0], name, 0.5)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,7 +66,7 @@ class Row:
     unit: str = "s"
 
 
-def report(rows: list[Row]) -> None:
+def report(rows: Iterable[Row]) -> None:
     print("| Measure | runner | Against | Ratio | Goal |\n|---|---|---|---|---|")
     for row in rows:
         ratio = row.ours / row.theirs

@@ -19,6 +19,7 @@ class Scripted(NopAgent):  # type: ignore[misc]
 
 async def main(image: str, folder: str, *actions: str) -> None:
     service = {"init": True, "network_mode": "none", "stop_grace_period": "0s"}
+    service["healthcheck"] = {"disable": True}  # Compose would wait for the image's, which is NONE.
     files = {
         "instruction.md": json.dumps(actions),
         "task.toml": f'[environment]\ndocker_image = "{image}"\n',
