@@ -68,10 +68,10 @@ def rex_server(image: str) -> Iterator[str]:
 
 
 def has_compose() -> bool:
-    """Inspect and Harbor need it, and Inspect needs Engine 24 or later."""
+    """Inspect and Harbor need it, on Engine 25 or later."""
     engine = timed("docker", "version", "--format={{.Server.Version}}").output
     compose = subprocess.run(["docker", "compose", "version"], capture_output=True, check=False)
-    return int(engine.partition(".")[0]) >= 24 and not compose.returncode
+    return int(engine.partition(".")[0]) >= 25 and not compose.returncode
 
 
 def _uv(*args: str | Path) -> None:

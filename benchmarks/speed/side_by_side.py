@@ -102,7 +102,7 @@ def _frameworks(repo: Path, folder: Path, image: str) -> list[Row]:
         peers["Inspect"] = partial(_theirs, ACTIONS, *inspect, image, folder)
         peers["Harbor, with no model"] = partial(_theirs, [], *harbor, image, folder, *COMMANDS)
     else:
-        print("Inspect and Harbor need Docker Engine 24 or later, and Compose.", file=sys.stderr)
+        print("Inspect and Harbor need Docker Engine 25 or later, and Compose.", file=sys.stderr)
     ours, *theirs = interleaved(5, partial(_ours, repo, "run", TASK), *peers.values())
     return [
         Row(f"Whole process, {TURNS} turns", ours[0], figures[0], name, 0.5)

@@ -19,7 +19,9 @@ class Scripted(NopAgent):  # type: ignore[misc]
 
 async def main(image: str, folder: str, *actions: str) -> None:
     service = {"init": True, "network_mode": "none", "stop_grace_period": "0s"}
-    service["healthcheck"] = {"disable": True}  # Compose would wait for the image's, which is NONE.
+    # `compose up --wait` refuses an image whose health check is NONE. This one runs once.
+    health = {"test": ["CMD", "true"], "start_period": "9s", "start_interval": "10ms", "interval": "1h"}
+    service["healthcheck"] = health
     files = {
         "instruction.md": json.dumps(actions),
         "task.toml": f'[environment]\ndocker_image = "{image}"\n',
